@@ -1,0 +1,1 @@
+//! Compile-error and end-to-end tests of the toolkit crates.

@@ -1,0 +1,1 @@
+//! Turn async functions into strict, effect-classed tools for a language model.

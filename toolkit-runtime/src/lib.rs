@@ -1,0 +1,1 @@
+//! A thin loop that drives toolkit tools through the OpenAI Responses API.

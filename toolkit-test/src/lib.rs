@@ -1,0 +1,1 @@
+//! Test toolkit agents against a scripted Responses server.
