@@ -1,0 +1,133 @@
+//! A scripted Responses server on loopback.
+
+mod catalog;
+mod error;
+mod events;
+mod ledger;
+mod log;
+mod model;
+mod request;
+mod rules;
+mod session;
+mod step;
+mod transport;
+mod verdict;
+
+use std::fmt;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+
+pub use request::Request;
+use session::{Script, Session, Strictness};
+pub use step::Step;
+pub use verdict::{Problem, ScriptError};
+
+/// A Responses API on loopback that answers each request with the next [`Step`].
+///
+/// It refuses what OpenAI refuses, with the same status, code and message. A refused request
+/// uses up no step.
+///
+/// ```
+/// use serde_json::json;
+/// use toolkit_test::{ScriptedServer, Step};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let server = ScriptedServer::start([
+///     Step::call("get_invoice", json!({"id": "INV-1"})),
+///     Step::answer("It is paid."),
+/// ])
+/// .await;
+/// // Point the code under test at `server.url()`.
+/// # assert!(server.finish().is_err());
+/// # }
+/// ```
+///
+/// # Panics
+///
+/// Dropping the server fails the test if a step is unused, a request was refused or came after
+/// the last step, or an expectation failed. [`finish`](Self::finish) returns that verdict
+/// instead. Starting one panics if no loopback port can be bound.
+#[must_use = "the server stops when it is dropped"]
+pub struct ScriptedServer {
+    url: String,
+    session: Arc<Session>,
+    listener: JoinHandle<()>,
+}
+
+impl ScriptedServer {
+    /// Starts a server that plays `steps` in order, one for each request.
+    pub async fn start(steps: impl IntoIterator<Item = Step>) -> Self {
+        Self::listen(Script::steps(steps), Strictness::OpenAi).await
+    }
+
+    /// Starts a server that accepts any request, as many compatible servers do.
+    ///
+    /// Unused steps, extra requests and failed expectations still fail the test.
+    pub async fn lenient(steps: impl IntoIterator<Item = Step>) -> Self {
+        Self::listen(Script::steps(steps), Strictness::Lenient).await
+    }
+
+    /// Starts a server that asks `respond` for the answer to each request, however many come.
+    pub async fn respond_with(respond: impl FnMut(&Request) -> Step + Send + 'static) -> Self {
+        Self::listen(Script::Open(Box::new(respond)), Strictness::OpenAi).await
+    }
+
+    async fn listen(script: Script, strictness: Strictness) -> Self {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .expect("a free loopback port");
+        let address = listener
+            .local_addr()
+            .expect("a bound socket has an address");
+        let session = Arc::new(Session::new(script, strictness));
+        Self {
+            url: format!("http://{address}/v1"),
+            listener: tokio::spawn(transport::serve(listener, Arc::clone(&session))),
+            session,
+        }
+    }
+
+    /// The base URL, including `/v1`.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// Every request so far, refused ones included, in order of arrival.
+    pub fn requests(&self) -> Vec<Request> {
+        self.session.requests()
+    }
+
+    /// Stops the server and returns its verdict, where dropping it would panic.
+    ///
+    /// # Errors
+    ///
+    /// Every way in which the requests departed from the script or from the API's rules.
+    pub fn finish(self) -> Result<(), ScriptError> {
+        self.session.take_verdict()
+    }
+}
+
+impl Drop for ScriptedServer {
+    fn drop(&mut self) {
+        self.listener.abort();
+        if let Err(verdict) = self.session.take_verdict() {
+            // A test that is already failing has often failed because of this, so it is still shown.
+            if std::thread::panicking() {
+                eprintln!("{verdict}");
+            } else {
+                panic!("{verdict}");
+            }
+        }
+    }
+}
+
+impl fmt::Debug for ScriptedServer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ScriptedServer")
+            .field("url", &self.url)
+            .finish_non_exhaustive()
+    }
+}
