@@ -42,10 +42,10 @@ pub(super) fn responses_in(body: &[u8]) -> Vec<Value> {
             .map(serde_json::from_str::<Value>)
         {
             Some(Ok(mut event)) if event["response"].is_object() => {
-                response = event["response"].take()
+                response = event["response"].take();
             }
             Some(Ok(mut event)) if event["type"] == "response.output_item.done" => {
-                done.push(event["item"].take())
+                done.push(event["item"].take());
             }
             _ => {}
         }

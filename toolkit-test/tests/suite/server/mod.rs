@@ -1,9 +1,12 @@
 mod faults;
+mod log;
 mod recordings;
 mod refusals;
 mod replies;
 mod verdict;
 
+use std::ffi::OsStr;
+use std::process::Command;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
@@ -45,6 +48,17 @@ async fn streamed(server: &ScriptedServer, body: &Value) -> Vec<Value> {
         .unwrap();
     assert_eq!(response.headers()["content-type"], "text/event-stream");
     events(&response.text().await.unwrap())
+}
+
+/// Runs one test in a process of its own, with this `TOOLKIT_REQUEST_LOG`.
+fn rerun(test: &str, log: impl AsRef<OsStr>) {
+    let run = Command::new(std::env::current_exe().unwrap())
+        .args([test, "--include-ignored"])
+        .env("TOOLKIT_REQUEST_LOG", log)
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&run.stdout);
+    assert!(report.contains("ok. 1 passed"), "{report}");
 }
 
 fn events(stream: &str) -> Vec<Value> {

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 use toolkit_test::{ScriptedServer, Step};
 
-use super::{accepted, exchange, request, send, streamed, tools};
+use super::{accepted, exchange, request, rerun, send, streamed, tools};
 
 fn shared(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR"))
@@ -21,6 +21,10 @@ fn read(path: &Path) -> Value {
 #[tokio::test]
 #[ignore = "reads ../shared"]
 async fn judges_recorded_requests_as_openai_did() {
+    // Another client wrote these requests, so they do not belong in the log of ours.
+    if std::env::var_os("TOOLKIT_REQUEST_LOG").is_some_and(|log| !log.is_empty()) {
+        return rerun("judges_recorded_requests_as_openai_did", "");
+    }
     let (mut agreed, mut unjudged, mut disagreed) = (0, 0, Vec::new());
     for file in fs::read_dir(shared("data/recordings")).unwrap() {
         let path = file.unwrap().path();
