@@ -1,1 +1,120 @@
 //! Turn async functions into strict, effect-classed tools for a language model.
+//!
+//! One attribute names a function's effect. The schema comes from its signature and the description
+//! from its doc comment. A type that strict mode cannot express, or a parameter that would let the
+//! model pick a credential, does not compile.
+//!
+//! ```
+//! use toolkit_core::{Context, ToolError, registry, tool};
+//!
+//! struct Session { tenant: String }
+//!
+//! /// Look up one invoice by its id.
+//! #[tool(read_only)]
+//! async fn get_invoice(
+//!     #[inject(|s: &Session| &s.tenant)] tenant_id: &str,
+//!     /// Looks like INV-12.
+//!     #[strict(pattern = "^INV-[0-9]+$")] invoice_id: &str,
+//! ) -> Result<String, ToolError> {
+//!     Ok(format!("{invoice_id} of {tenant_id} is paid."))
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let registry = registry![get_invoice]?;
+//! let ctx = Context::new().with(Session { tenant: "acme".into() });
+//!
+//! let output = registry.call("get_invoice", r#"{"invoice_id": "INV-7"}"#, &ctx).await;
+//! assert_eq!(output.text(), "INV-7 of acme is paid.");
+//!
+//! let output = registry.call("get_invoice", r#"{"invoice_id": "7"}"#, &ctx).await;
+//! assert_eq!(output.error().unwrap().code(), "invalid_arguments");
+//! # Ok(()) }
+//! ```
+//!
+//! This crate does no I/O and needs no particular executor, so it fits inside any client's loop.
+//! `toolkit-runtime` has a loop for the Responses API.
+//!
+//! The features `chrono`, `jiff`, `rust_decimal`, `time`, `url` and `uuid` implement
+//! [`StrictSchema`](trait@StrictSchema) for the types of those crates.
+
+mod answer;
+mod approval;
+mod cancellation;
+mod context;
+mod docs;
+mod effect;
+mod error;
+mod inject;
+mod invocation;
+mod json;
+mod output;
+mod plan;
+mod probe;
+mod provider;
+mod registry;
+mod shape;
+mod text;
+mod tool;
+mod unwind;
+
+pub use toolkit_macros::{StrictSchema, tool};
+
+pub use crate::answer::Schema;
+pub use crate::approval::{Approval, Proposal};
+pub use crate::cancellation::Cancellation;
+pub use crate::context::Context;
+pub use crate::effect::Effect;
+pub use crate::error::ToolError;
+pub use crate::inject::{ContextError, Injection};
+pub use crate::invocation::{CallId, IdempotencyKey, Invocation, Progress};
+pub use crate::output::{Attachment, Batch, Content, Output, Page};
+pub use crate::plan::Waiver;
+pub use crate::provider::Provider;
+pub use crate::registry::{Registry, RegistryError};
+pub use crate::shape::{Shape, StrictSchema};
+pub use crate::tool::Tool;
+
+/// The cap on a result or an error, in characters, unless the tool or the caller sets another.
+pub const DEFAULT_MAX_OUTPUT: usize = 20_000;
+
+/// Larger arguments are refused unread. A model's longest reply is a fraction of this.
+pub const MAX_ARGUMENT_BYTES: usize = 4 << 20;
+
+/// Arguments that nest deeper are refused. Only a recursive type goes beyond 10 levels.
+pub const MAX_ARGUMENT_DEPTH: usize = 64;
+
+/// The longest name that every server takes.
+const MAX_NAME: usize = 64;
+
+type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// For generated code only. Nothing here is stable.
+#[doc(hidden)]
+pub mod __private {
+    pub use std::boxed::Box;
+    pub use std::option::Option::{None, Some};
+    pub use std::panic::Location;
+    pub use std::result::Result::{Err, Ok};
+    pub use std::time::Duration;
+    pub use std::vec::Vec;
+
+    pub use inventory::submit;
+
+    pub use crate::json::Number;
+    pub use crate::probe::{Cloned, Probe, probe};
+    pub use crate::registry::Function;
+    pub use crate::shape::{
+        About, Bound, Constant, Field, Format, Literal, Pattern, Refused, Rules, Tagging, Variant,
+    };
+    pub use crate::tool::{Call, Declaration, Decoded, Input, Options, Summary, function_id};
+    pub use crate::{Effect, Injection, Shape, StrictSchema};
+
+    pub type Running<'a> = crate::BoxFuture<'a, ()>;
+
+    pub mod probes {
+        pub use crate::probe::{
+            Boxed as _, BoxedLocal as _, Loggable as _, NotDirect as _, NotResult as _,
+            NotSerialize as _, NotStrict as _, Opaque as _, OptedIn as _,
+        };
+    }
+}

@@ -1,0 +1,4 @@
+//! Declaring tools and calling them through `toolkit-core` alone.
+
+mod billing;
+mod support;

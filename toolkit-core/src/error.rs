@@ -1,0 +1,151 @@
+use std::convert::Infallible;
+use std::error::Error;
+use std::time::Duration;
+use std::{fmt, iter};
+
+use serde::{Serialize, Serializer};
+
+/// A failure that is meant for the model: a code, and what to do next.
+///
+/// It reaches the model as `{"error": code, "message": .., "retryable": ..}`. The text of any
+/// other error goes to the log instead. An application's own error type opts in with `From`:
+///
+/// ```
+/// use toolkit_core::ToolError;
+///
+/// #[derive(Debug)]
+/// enum BillingError {
+///     NoSuchInvoice,
+///     Database(std::io::Error),
+/// }
+///
+/// impl From<BillingError> for ToolError {
+///     fn from(error: BillingError) -> Self {
+///         match error {
+///             BillingError::NoSuchInvoice => Self::new("not_found", "Find the id with list_invoices."),
+///             BillingError::Database(cause) => Self::internal(cause),
+///         }
+///     }
+/// }
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ToolError(Box<Inner>);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+struct Inner {
+    #[serde(rename = "error")]
+    code: String,
+    message: String,
+    retryable: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    retry_after_seconds: Option<u64>,
+    #[serde(skip)]
+    cause: Option<String>,
+}
+
+impl ToolError {
+    /// An error that is not worth retrying. The message should say what to do instead.
+    pub fn new(code: impl Into<String>, message: impl Into<String>) -> Self {
+        Self(Box::new(Inner {
+            code: code.into(),
+            message: message.into(),
+            retryable: false,
+            retry_after_seconds: None,
+            cause: None,
+        }))
+    }
+
+    /// A failure whose cause is for the log only. The model reads `internal_error`, or
+    /// `outcome_unknown` if the tool is destructive.
+    pub fn internal(cause: impl fmt::Debug) -> Self {
+        Self::hiding(format!("{cause:?}"))
+    }
+
+    pub(crate) fn hiding(cause: String) -> Self {
+        let message = "The tool failed for a reason of its own. If it fails again, tell the user.";
+        let mut error = Self::new("internal_error", message).retryable(true);
+        error.0.cause = Some(cause);
+        error
+    }
+
+    /// The `ToolError` among the sources of `error`, or else an internal error.
+    pub(crate) fn find_in(error: &(dyn Error + 'static)) -> Self {
+        let chain = || iter::successors(Some(error), |&error| error.source());
+        chain()
+            .find_map(|error| error.downcast_ref())
+            .cloned()
+            .unwrap_or_else(|| {
+                Self::hiding(
+                    chain()
+                        .map(ToString::to_string)
+                        .collect::<Vec<_>>()
+                        .join(": "),
+                )
+            })
+    }
+
+    /// Says whether the same call may succeed later.
+    #[must_use]
+    pub fn retryable(mut self, retryable: bool) -> Self {
+        self.0.retryable = retryable;
+        self.0.retry_after_seconds = self.0.retry_after_seconds.filter(|_| retryable);
+        self
+    }
+
+    /// Makes the error retryable after a wait, which is rounded up to whole seconds.
+    #[must_use]
+    pub fn retry_after(mut self, wait: Duration) -> Self {
+        self.0.retry_after_seconds = Some(
+            wait.as_secs()
+                .saturating_add((wait.subsec_nanos() > 0).into()),
+        );
+        self.retryable(true)
+    }
+
+    /// The code, such as `not_found`.
+    pub fn code(&self) -> &str {
+        &self.0.code
+    }
+
+    /// What the model is told.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// Whether the same call may succeed later.
+    pub fn is_retryable(&self) -> bool {
+        self.0.retryable
+    }
+
+    pub(crate) fn replace_message(&mut self, message: String) -> String {
+        std::mem::replace(&mut self.0.message, message)
+    }
+
+    /// Moves a hidden cause to the log, and says whether there was one.
+    pub(crate) fn log_cause(&mut self, tool: Option<&str>) -> bool {
+        let cause = self.0.cause.take();
+        cause
+            .inspect(|cause| tracing::error!(tool, ?cause, "a tool failed"))
+            .is_some()
+    }
+}
+
+impl Serialize for ToolError {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.0.serialize(serializer)
+    }
+}
+
+impl fmt::Display for ToolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.code(), self.message())
+    }
+}
+
+impl Error for ToolError {}
+
+impl From<Infallible> for ToolError {
+    fn from(never: Infallible) -> Self {
+        match never {}
+    }
+}

@@ -1,0 +1,154 @@
+//! What a call gives back to the model.
+
+mod attachment;
+mod batch;
+mod cap;
+mod guard;
+mod page;
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+pub use self::attachment::{Attachment, Content};
+pub use self::batch::Batch;
+pub(crate) use self::cap::Limits;
+pub use self::page::Page;
+use crate::{DEFAULT_MAX_OUTPUT, Proposal, ToolError, json};
+
+/// The answer to one call: a result, a failure, or a request for confirmation.
+///
+/// It displays as the text that the model reads, and serialises as the `output` of a
+/// `function_call_output` item, which includes any attachments.
+#[derive(Clone, Debug)]
+pub struct Output {
+    text: String,
+    detail: Detail,
+}
+
+#[derive(Clone, Debug)]
+enum Detail {
+    Result(Vec<Attachment>),
+    Failure(ToolError),
+    NeedsConfirmation(Box<Proposal>),
+}
+
+impl Output {
+    fn result(text: String) -> Self {
+        Self {
+            text,
+            detail: Detail::Result(Vec::new()),
+        }
+    }
+
+    pub(crate) fn of_text(text: Cow<'_, str>, limits: &Limits) -> Self {
+        Self::result(limits.fit_text(text))
+    }
+
+    pub(crate) fn of_value<T: Serialize + ?Sized>(
+        value: &T,
+        limits: &Limits,
+    ) -> Result<Self, ToolError> {
+        let mut buffer = limits.buffer();
+        let written = guard::serialize(value, &mut serde_json::Serializer::new(&mut buffer));
+        limits.fit_json(buffer, written).map(Self::result)
+    }
+
+    pub(crate) fn of_content(content: Content, limits: &Limits) -> Result<Self, ToolError> {
+        let Content { text, attachments } = content;
+        attachments.iter().try_for_each(Attachment::check_size)?;
+        Ok(Self {
+            text: limits.fit_text(text.into()),
+            detail: Detail::Result(attachments),
+        })
+    }
+
+    /// A failure of at most `max_output` characters. Only the message is cut, so that the text
+    /// stays valid JSON.
+    pub fn failure(mut error: ToolError, max_output: usize) -> Self {
+        error.log_cause(None);
+        let message = error.replace_message(String::new());
+        let room = max_output.saturating_sub(json::write(&error).chars().count());
+        error.replace_message(cap::fit_message(message, room));
+        Self {
+            text: json::write(&error),
+            detail: Detail::Failure(error),
+        }
+    }
+
+    pub(crate) fn needs_confirmation(proposal: Proposal) -> Self {
+        let summary = json::write(proposal.summary());
+        Self {
+            text: format!(r#"{{"status":"needs_confirmation","summary":{summary}}}"#),
+            detail: Detail::NeedsConfirmation(proposal.into()),
+        }
+    }
+
+    /// The text that the model reads.
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// Takes the text, leaving any attachments.
+    pub fn into_text(self) -> String {
+        self.text
+    }
+
+    /// The failure, if the call failed in any way.
+    pub fn error(&self) -> Option<&ToolError> {
+        match &self.detail {
+            Detail::Failure(error) => Some(error),
+            _ => None,
+        }
+    }
+
+    /// The images and files that go with the text.
+    pub fn attachments(&self) -> &[Attachment] {
+        match &self.detail {
+            Detail::Result(attachments) => attachments,
+            _ => &[],
+        }
+    }
+
+    /// The call that waits for approval, if this is a `needs_confirmation` output.
+    pub fn proposal(&self) -> Option<&Proposal> {
+        match &self.detail {
+            Detail::NeedsConfirmation(proposal) => Some(proposal),
+            _ => None,
+        }
+    }
+
+    /// Takes the [`proposal`](Self::proposal).
+    pub fn into_proposal(self) -> Option<Proposal> {
+        match self.detail {
+            Detail::NeedsConfirmation(proposal) => Some(*proposal),
+            _ => None,
+        }
+    }
+}
+
+impl From<ToolError> for Output {
+    fn from(error: ToolError) -> Self {
+        Self::failure(error, DEFAULT_MAX_OUTPUT)
+    }
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+impl Serialize for Output {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.attachments().is_empty() {
+            return serializer.serialize_str(&self.text);
+        }
+        let text = (!self.text.is_empty()).then(|| attachment::Part::text(&self.text));
+        serializer.collect_seq(
+            text.into_iter()
+                .chain(self.attachments().iter().map(Attachment::part)),
+        )
+    }
+}

@@ -1,0 +1,1 @@
+//! Shapes of other crates' types, each behind the feature of its name.

@@ -1,0 +1,202 @@
+//! The ways into a tool. Only `call_approved` reaches a destructive function.
+
+use std::future::poll_fn;
+use std::sync::atomic::Ordering;
+use std::task::{self, Poll, Waker};
+
+use super::call::{Mode, Record};
+use super::{Call, Input, Summary, Tool, summary};
+use crate::json::{self, Json};
+use crate::output::Limits;
+use crate::plan::Subject;
+use crate::{Approval, Context, Effect, Invocation, Output, Proposal, ToolError, unwind};
+
+impl Tool {
+    /// Checks and decodes `arguments` without running anything. Returns them as canonical JSON,
+    /// with every key present and defaults filled in; for a text tool, the text itself.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_arguments`, with every problem worded for the model.
+    pub fn check(&self, arguments: &str) -> Result<String, ToolError> {
+        let json = self.decode(arguments).map_err(|error| self.logged(error))?;
+        Ok(self.canonical(arguments, &json))
+    }
+
+    /// Runs the tool on what a model sent. A destructive tool does not run: its output is
+    /// `needs_confirmation`, and holds a [`Proposal`].
+    pub async fn call(&self, arguments: &str, context: &Context, invocation: Invocation) -> Output {
+        if self.effect() != Effect::Destructive {
+            return self.run(arguments, context, &invocation).await;
+        }
+        // Boxed, so that the future of every other call stays small.
+        match Box::pin(self.propose(arguments, context)).await {
+            Ok(proposal) => Output::needs_confirmation(proposal),
+            Err(error) => Output::failure(error, self.limits(&invocation).characters),
+        }
+    }
+
+    /// Prepares a call for a decision: checks the arguments, fills in defaults and writes the
+    /// summary, through the tool's `preview` if it has one.
+    ///
+    /// # Errors
+    ///
+    /// If the arguments are wrong or the preview fails. Nobody need be asked then.
+    pub async fn propose(&self, arguments: &str, context: &Context) -> Result<Proposal, ToolError> {
+        let json = self.decode(arguments).map_err(|error| self.logged(error))?;
+        let summary = match self.options().summary {
+            Summary::Arguments => summary::of_arguments(self.name(), &json),
+            Summary::Template(pieces) => summary::of_template(pieces, &json),
+            Summary::Preview => {
+                let (invocation, mut record) =
+                    (Invocation::new(), Record::new(summary::PREVIEW_LIMITS));
+                self.drive(Mode::Preview, &json, context, &invocation, &mut record)
+                    .await;
+                summary::of_preview(record.finish().map_err(|error| self.logged(error))?.text())
+            }
+        };
+        Ok(Proposal::new(
+            self,
+            self.canonical(arguments, &json),
+            summary,
+        ))
+    }
+
+    /// Runs an approved call, after checking its arguments once more. If the tool's name, schema
+    /// or effect is no longer what was proposed, the output is `not_run`.
+    pub async fn call_approved(
+        &self,
+        approval: Approval,
+        context: &Context,
+        invocation: Invocation,
+    ) -> Output {
+        let Approval(proposal) = approval;
+        if !proposal.matches(self) {
+            return approval_is_void().into();
+        }
+        self.run(proposal.arguments(), context, &invocation).await
+    }
+
+    async fn run(&self, arguments: &str, context: &Context, invocation: &Invocation) -> Output {
+        let limits = self.limits(invocation);
+        let mut record = Record::new(limits);
+        match self.read(arguments) {
+            Ok(json) => {
+                self.drive(Mode::Run, &json, context, invocation, &mut record)
+                    .await
+            }
+            Err(error) => record.outcome = Some(Err(error)),
+        }
+        let may_have_acted = record.started && self.effect() == Effect::Destructive;
+        match record.finish() {
+            Ok(output) => {
+                // Threads share the counter, so it is written only when it is well off.
+                let size = output.text().len();
+                if size > limits.expected_bytes || size < limits.expected_bytes / 2 {
+                    self.0.usual_output.store(size, Ordering::Relaxed);
+                }
+                output
+            }
+            Err(mut error) => {
+                if error.log_cause(Some(self.name())) && may_have_acted {
+                    error = ToolError::new(
+                        "outcome_unknown",
+                        "The tool failed after it had started, so it may or may not have taken effect. Do not call it again; check the current state, or tell the user.",
+                    );
+                }
+                Output::failure(error, limits.characters)
+            }
+        }
+    }
+
+    async fn drive(
+        &self,
+        mode: Mode,
+        json: &Json<'_>,
+        context: &Context,
+        invocation: &Invocation,
+        record: &mut Record,
+    ) {
+        let finished = match self.check_context(context) {
+            Ok(()) => {
+                let mut future =
+                    (self.0.declared.run)(Call::new(mode, json, context, invocation, record));
+                poll_fn(|task| match unwind::catch(|| future.as_mut().poll(task)) {
+                    Ok(poll) => poll.map(Ok),
+                    Err(panic) => Poll::Ready(Err(panic)),
+                })
+                .await
+            }
+            Err(error) => Err(ToolError::hiding(error.to_string()).retryable(false)),
+        };
+        if let Err(error) = finished {
+            record.outcome = Some(Err(error));
+        }
+    }
+
+    /// Checks the arguments against the shape.
+    fn read<'a>(&self, arguments: &'a str) -> Result<Json<'a>, ToolError> {
+        if !self.takes_text() {
+            // A serde default is the application's code.
+            return unwind::catch(|| self.0.plan.read(arguments, Subject::Arguments))?;
+        }
+        let json = self.0.plan.read_text(arguments)?;
+        match (&self.0.grammar, self.options().input) {
+            (Some(regex), Input::Regex(pattern)) if !regex.is_match(arguments) => {
+                Err(Subject::Arguments.error(format_args!(
+                    "The whole input must match the regex {} .",
+                    pattern.advertised
+                )))
+            }
+            _ => Ok(json),
+        }
+    }
+
+    /// Reads the arguments, and has each parameter's own `Deserialize` accept its value.
+    fn decode<'a>(&self, arguments: &'a str) -> Result<Json<'a>, ToolError> {
+        let json = self.read(arguments)?;
+        let (context, invocation) = (Context::new(), Invocation::new());
+        let mut record = Record::new(self.limits(&invocation));
+        // Decoding comes before the first `await`, so one poll finishes it.
+        let _ = unwind::catch(|| {
+            let call = Call::new(Mode::Decode, &json, &context, &invocation, &mut record);
+            (self.0.declared.run)(call)
+                .as_mut()
+                .poll(&mut task::Context::from_waker(Waker::noop()))
+        })?;
+        if record.problems.is_empty() {
+            Ok(json)
+        } else {
+            Err(record.problems.into_error(Subject::Arguments))
+        }
+    }
+
+    fn canonical(&self, arguments: &str, json: &Json<'_>) -> String {
+        if self.takes_text() {
+            arguments.to_owned()
+        } else {
+            json::write(json)
+        }
+    }
+
+    fn limits(&self, invocation: &Invocation) -> Limits {
+        Limits {
+            characters: self.max_output().unwrap_or(invocation.cap()),
+            hint: self.options().truncation_hint,
+            untrusted: self.is_open_world(),
+            expected_bytes: self.0.usual_output.load(Ordering::Relaxed),
+        }
+    }
+
+    fn logged(&self, mut error: ToolError) -> ToolError {
+        error.log_cause(Some(self.name()));
+        error
+    }
+}
+
+pub(crate) fn approval_is_void() -> ToolError {
+    ToolError::new(
+        "not_run",
+        "The tool has changed since this call was approved, so nothing ran. Call it again if it is still needed.",
+    )
+}

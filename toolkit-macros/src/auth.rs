@@ -1,0 +1,311 @@
+//! Tells which names carry a credential or the caller's identity.
+//!
+//! A name is read as an English noun phrase. Its last word says what the value is (`token_count`
+//! is a count, `github_token` a token) and the words before say what kind (`page_token`).
+
+/// Each list is words between spaces.
+struct Words(&'static str);
+
+impl Words {
+    fn has(&self, word: &str) -> bool {
+        self.0.split(' ').any(|it| it == word)
+    }
+
+    fn any(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.has(word))
+    }
+
+    fn ends(&self, words: &[&str]) -> bool {
+        words.last().is_some_and(|word| self.has(word))
+    }
+}
+
+/// Last words that only say how the value is written: `password_hash` is still a password.
+const FORMS: Words = Words(
+    "value val str string text plain plaintext raw header b64 base64 hex hash hashed digest pem json jar data \
+     bytes blob content contents payload encrypted encoded list override param input confirm confirmation again opt",
+);
+/// A first word that makes the name a flag or a quantity: `has_password`, `max_tokens`.
+const FLAGS: Words = Words(
+    "is has have needs require requires include includes exclude show hide mask redact use uses allow allows \
+     enable disable accept generate rotate scan num max min total count n",
+);
+/// What follows these only qualifies the word before them: `token_for_github`.
+const PREPOSITIONS: Words = Words("for of per to from");
+
+const SECRETS: Words = Words(
+    "password passwd pwd pw passphrase passcode passkey secret credential cred jwt cookie authorization \
+     authorisation authentication auth authn authz oauth bearer otp totp hotp csrf xsrf cvv cvc dsn \
+     sessid sid",
+);
+/// Before one of `SECRETS`, these make it something else.
+const EVERYDAY: Words = Words("prior fortune trade top work travel message call");
+
+/// A token is a credential, unless it is for paging, language, money or ordering.
+const OTHER_TOKENS: Words = Words(
+    "page paging pagination next prev previous continuation continue cursor sync resume scroll delta start \
+     starting end stop eos bos pad unk mask special input output prompt completion reasoning cached max min \
+     search word text lexer crypto erc nft base quote source target from to sell buy swap reward governance \
+     design color idempotency cancellation cancel change concurrency version",
+);
+/// A key is a lookup, unless it is of one of these kinds, or a service's.
+const KEYS: Words = Words(
+    "api secret private priv access signing encryption decryption crypto ssh gpg pgp rsa aes hmac tls ssl \
+     license licence master auth authorization authentication oauth jwt bearer session client app application \
+     subscription consumer service account admin root deploy developer shared security webhook recovery \
+     activation integration wallet personal sas",
+);
+const SERVICES: Words = Words(
+    "openai anthropic gemini google aws azure gcp github gitlab stripe slack twilio sendgrid mailgun \
+     datadog cloudflare huggingface hf supabase firebase algolia mapbox",
+);
+const CODES: Words = Words(
+    "auth authorization oauth otp totp mfa 2fa verification recovery backup access security pass secret login reset",
+);
+const PINS: Words = Words(
+    "card atm bank account user login security secret sim wallet new old current access auth",
+);
+const STORES: Words =
+    Words("db database postgres pg mysql mongo mongodb redis amqp smtp imap ftp proxy");
+
+const IDS: Words = Words("id uuid guid identifier pk");
+/// What else singles out a person, once the name has said that it is the caller.
+const TRAITS: Words =
+    Words("name username email slug login handle role scope permission claim context ctx info");
+/// Words that point at whoever is making the call.
+const SELVES: Words = Words(
+    "current acting active authenticated authed auth logged signed calling caller requesting effective session my own impersonated",
+);
+const PARTIES: Words = Words(
+    "user org organization organisation principal account customer member workspace team company role identity username email uid subject",
+);
+const PRIVILEGES: Words = Words(
+    "admin administrator superuser superadmin root sudo staff authenticated authorized privileged",
+);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Carries {
+    Credential,
+    Identity,
+}
+
+pub(crate) fn classify(name: &str) -> Option<Carries> {
+    let words = words(name);
+    let mut words: Vec<_> = words.iter().flat_map(|word| unglue(word)).collect();
+    if is_privilege(&words) {
+        return Some(Carries::Identity);
+    }
+    if words.len() > 1 && FLAGS.has(words[0]) {
+        return None;
+    }
+    if let Some(at) = words.iter().skip(1).position(|word| PREPOSITIONS.has(word)) {
+        words.truncate(at + 1);
+    }
+    let connects = matches!(
+        words[..],
+        [.., "connection" | "conn", "string" | "str" | "uri" | "url"]
+    );
+    while words.len() > 1 && FORMS.ends(&words) {
+        words.pop();
+    }
+    let (head, kind) = words.split_last()?;
+    if connects || is_credential(head, kind) {
+        Some(Carries::Credential)
+    } else {
+        is_identity(head, kind).then_some(Carries::Identity)
+    }
+}
+
+fn is_credential(head: &str, kind: &[&str]) -> bool {
+    let guards = |kind: &[&str]| KEYS.ends(kind) || SERVICES.any(kind) || SECRETS.ends(kind);
+    match head {
+        "token" => {
+            !OTHER_TOKENS.any(kind)
+                || guards(kind) && !OTHER_TOKENS.ends(kind)
+                || kind.ends_with(&["refresh"])
+        }
+        // Bare `tokens` are nearly always a language model's.
+        "tokens" => guards(kind) || matches!(kind, [.., "refresh" | "id"]),
+        "key" | "keys" => {
+            guards(kind)
+                && !matches!(
+                    kind,
+                    [
+                        ..,
+                        "public" | "object" | "project" | "issue" | "idempotency"
+                    ]
+                )
+        }
+        "code" | "codes" => {
+            CODES.ends(kind) || matches!(kind, [.., "one", "time"] | [.., "two", "factor"])
+        }
+        "pin" => PINS.ends(kind),
+        "pass" => {
+            kind.is_empty()
+                || STORES.ends(kind)
+                || matches!(kind, [.., "user" | "admin" | "root" | "login"])
+        }
+        "pat" => kind.is_empty() || SERVICES.ends(kind),
+        "url" | "uri" => STORES.ends(kind) && kind != ["proxy"],
+        "phrase" => matches!(
+            kind,
+            [.., "pass" | "seed" | "recovery" | "secret" | "mnemonic"]
+        ),
+        "word" => kind.ends_with(&["pass"]),
+        "mnemonic" => matches!(kind, [] | [.., "wallet"]),
+        "assertion" => matches!(kind, [.., "saml" | "client" | "jwt"]),
+        "signature" => matches!(
+            kind,
+            [.., "hmac" | "webhook" | "auth" | "request" | "access"]
+        ),
+        "verifier" => matches!(kind, [.., "code" | "oauth" | "pkce"]),
+        "id" if kind.ends_with(&["access", "key"]) => true,
+        _ if IDS.has(head) => {
+            matches!(kind, [whose @ .., "session" | "sess"] if is_own(whose) || matches!(whose, [.., "user" | "login" | "browser" | "web" | "http"]))
+        }
+        _ => {
+            (SECRETS.has(head) || head.strip_suffix('s').is_some_and(|it| SECRETS.has(it)))
+                && !EVERYDAY.ends(kind)
+        }
+    }
+}
+
+fn is_identity(head: &str, kind: &[&str]) -> bool {
+    let by_id = IDS.has(head);
+    let described =
+        by_id || TRAITS.has(head.trim_end_matches('s')) || head == "key" || head == "code";
+    let (party, whose) = match kind.split_last() {
+        Some((party, whose)) if described => (*party, whose),
+        _ => (head, kind),
+    };
+    let is_callers = SELVES.any(whose);
+    match party {
+        // Whatever it is called, no tool should let a model choose the tenant.
+        "tenant" => true,
+        "caller" => true,
+        "uid" | "session" | "identity" => is_own(whose) && head != "name" || is_callers,
+        // `user_id` is the caller's, and `assignee_user_id` says that it is someone else's.
+        "user" | "usr" | "org" | "organization" | "organisation" | "principal" | "actor"
+        | "requester" | "requestor" | "viewer"
+            if by_id =>
+        {
+            is_own(whose)
+        }
+        // A current account is a kind of bank account.
+        "account" if !by_id => false,
+        "my" | "own" => by_id,
+        _ => {
+            is_callers && PARTIES.has(party)
+                || described && SELVES.has(party) && matches!(head, "username" | "role")
+        }
+    }
+}
+
+/// Whether these words leave a thing the caller's own.
+fn is_own(whose: &[&str]) -> bool {
+    SELVES.any(whose)
+        || whose
+            .iter()
+            .all(|word| Words("x end app internal the tenant org").has(word) || SERVICES.has(word))
+}
+
+fn is_privilege(words: &[&str]) -> bool {
+    match words {
+        ["admin" | "superuser" | "sudo" | "impersonate", rest @ ..]
+            if rest
+                .iter()
+                .all(|word| Words("mode override access flag user id as").has(word)) =>
+        {
+            true
+        }
+        [.., "is" | "as", "super", "user" | "admin"]
+        | [.., "as", "user"]
+        | [.., "as", "user", "id"]
+        | [.., "run" | "act" | "acting" | "login", "as"] => true,
+        [.., "is" | "as", privilege] => PRIVILEGES.has(privilege),
+        ["has", "admin", ..]
+        | [
+            "skip" | "bypass",
+            "auth" | "authorization" | "authentication" | "permissions",
+        ]
+        | ["on", "behalf", "of", ..] => true,
+        _ => false,
+    }
+}
+
+/// Splits a name in any case style into lowercase words, without trailing numbers.
+fn words(name: &str) -> Vec<String> {
+    let name = name
+        .replace("OAuth", "Oauth")
+        .replace("IDs", "Ids")
+        .replace("2FA", "_2fa_");
+    let characters: Vec<_> = name.chars().collect();
+    let mut spaced = String::new();
+    for (index, character) in characters.iter().enumerate() {
+        let before = index.checked_sub(1).map(|before| characters[before]);
+        let ends_acronym = characters
+            .get(index + 1)
+            .is_some_and(|next| next.is_lowercase());
+        if character.is_uppercase()
+            && before.is_some_and(|before| !before.is_uppercase() || ends_acronym)
+        {
+            spaced.push(' ');
+        }
+        spaced.extend(character.to_lowercase());
+    }
+    let words = spaced.split(|c: char| !c.is_alphanumeric()).map(|word| {
+        if FORMS.has(word) {
+            word
+        } else {
+            word.trim_end_matches(|c: char| c.is_ascii_digit())
+        }
+    });
+    words
+        .filter(|word| !matches!(*word, "" | "v"))
+        .map(str::to_owned)
+        .collect()
+}
+
+/// Splits words that were written together, such as `apikey` and `userid`.
+fn unglue(word: &str) -> Vec<&str> {
+    // No English word ends in these by chance.
+    let sure = [
+        "token",
+        "password",
+        "passwd",
+        "secret",
+        "credentials",
+        "apikey",
+        "sessionid",
+        "sessid",
+        "tenantid",
+        "userid",
+    ];
+    let ending = sure
+        .iter()
+        .find_map(|ending| word.strip_suffix(ending).filter(|start| !start.is_empty()));
+    let known = |start: &&str| {
+        [KEYS, SERVICES, SELVES, CODES, STORES]
+            .iter()
+            .any(|list| list.has(start))
+            || Words("user org tenant principal is").has(start)
+    };
+    let joined = || {
+        ["key", "id", "code", "user", "admin"]
+            .iter()
+            .find_map(|ending| word.strip_suffix(ending).filter(known))
+    };
+    match ending.or_else(joined) {
+        Some(start) if !SECRETS.has(word) => [unglue(start), unglue(&word[start.len()..])].concat(),
+        _ => vec![word],
+    }
+}
+
+/// Whether a type exists to keep its contents secret, as those of `secrecy` and `zeroize` do.
+pub(crate) fn is_secret_wrapper(name: &str, is_generic: bool) -> bool {
+    Words(
+        "SecretString SecretBox SecretVec SecretSlice SecretBytes SecretStr SecureString Zeroizing",
+    )
+    .has(name)
+        || is_generic && Words("Secret Sensitive Redacted Masked").has(name)
+}

@@ -1,0 +1,317 @@
+//! The declaration of one tool: constant data, and one function that calls the user's.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{GenericParam, ItemImpl, ReturnType, Safety, Signature};
+
+use super::options::{Options, check_name};
+use super::parameter::{self, Access, Origin, Parameter, Passing, Projection};
+use super::{Function, summary};
+use crate::docs::Docs;
+use crate::errors::Errors;
+use crate::member::Member;
+use crate::spelling::{call_at, detach, scoped};
+use crate::strict::Place;
+
+pub(super) fn declaration(
+    options: TokenStream,
+    function: &Function,
+    block: Option<&ItemImpl>,
+    errors: &mut Errors,
+) -> Option<TokenStream> {
+    let Function { attrs, sig, .. } = function;
+    let ident = &sig.ident;
+    let mut options = Options::parse(options, errors);
+    let effect = options.effect.take().unwrap_or_else(|| {
+        errors.at(ident, "say what this tool does to the world:\n`#[tool(read_only)]` changes nothing\n`#[tool(idempotent)]` is a write that is safe to repeat\n`#[tool(destructive)]` deletes, pays, sends or deploys, and runs only once approved");
+        format_ident!("Destructive")
+    });
+    let docs = Docs::of(attrs.iter().chain(&function.inner_attrs()));
+    if docs.say_nothing() {
+        errors.at(ident, "a model chooses a tool by its description; add a doc comment that says what this one does and when to use it");
+    }
+    let name = names(&options, ident, errors);
+
+    let self_type = block.map(|block| &*block.self_ty);
+    let is_concrete = check_signature(sig, block, errors);
+    let parameters: Vec<_> = sig
+        .inputs
+        .iter()
+        .filter_map(|input| Parameter::parse(input, self_type, errors))
+        .collect();
+    let shape = shape(&parameters, &options, ident, errors);
+    if !is_concrete || parameters.len() < sig.inputs.len() {
+        return None;
+    }
+
+    let path = match block.map(|block| (&block.self_ty, &block.trait_)) {
+        Some((own, Some((implemented, _)))) => quote!(<#own as #implemented>::#ident),
+        Some((own, None)) => quote!(<#own>::#ident),
+        None => quote!(#ident),
+    };
+    let preview = options
+        .preview
+        .as_ref()
+        .map(|preview| detach(preview, self_type));
+    let run = run(sig, &path, preview.as_ref(), &parameters);
+    let injections = parameters.iter().filter_map(injection);
+    let settings = settings(&options, &parameters, errors);
+    let location = quote_spanned!(ident.span()=> __toolkit::Location::caller());
+    let items = quote! {
+        #run
+        __toolkit::submit! {
+            __toolkit::Declaration {
+                name: #name,
+                docs: #docs,
+                effect: __toolkit::Effect::#effect,
+                options: #settings,
+                parameters: #shape,
+                injections: &[#(#injections),*],
+                function: __toolkit::function_id(&#path),
+                location: #location,
+                run: __run,
+            }
+        }
+    };
+    let cfg = parameter::cfg(attrs);
+    let deprecated = attrs
+        .iter()
+        .any(|attr| attr.path().is_ident("deprecated"))
+        .then(|| quote!(#[allow(deprecated)]));
+    let scoped = scoped(options.krate.as_ref(), &items);
+    Some(quote!(#cfg #deprecated #scoped))
+}
+
+/// Checks the name and the aliases, and returns the name.
+fn names(options: &Options, ident: &Ident, errors: &mut Errors) -> String {
+    let (name, span) = match &options.name {
+        Some(name) => (name.value(), name.span()),
+        None => (ident.unraw().to_string(), ident.span()),
+    };
+    check_name("tool", &name, span, errors);
+    let mut taken = BTreeSet::from([name.clone()]);
+    for alias in &options.aliases {
+        check_name("tool", &alias.value(), alias.span(), errors);
+        if !taken.insert(alias.value()) {
+            errors.at(alias, "the tool already has this name");
+        }
+    }
+    name
+}
+
+/// Returns whether the function can be named without generic arguments.
+fn check_signature(sig: &Signature, block: Option<&ItemImpl>, errors: &mut Errors) -> bool {
+    if sig.asyncness.is_none() {
+        errors.at(
+            sig.fn_token,
+            "a tool must be async; write `async fn`, and move blocking work to `spawn_blocking`",
+        );
+    }
+    if let Safety::Unsafe(keyword) = sig.safety {
+        errors.at(
+            keyword,
+            "a model cannot uphold the contract of an `unsafe` function; wrap it in a safe one",
+        );
+        return false;
+    }
+    let of_block = block.into_iter().flat_map(|block| &block.generics.params);
+    let mut generics = of_block.chain(
+        sig.generics
+            .params
+            .iter()
+            .filter(|it| !matches!(it, GenericParam::Lifetime(_))),
+    );
+    let message = "a tool cannot be generic, because it is registered once with one schema; name the type, or inject a `&dyn Trait`";
+    generics
+        .next()
+        .inspect(|generic| errors.at(generic, message))
+        .is_none()
+}
+
+/// An expression of type `Shape`: the object that the model fills in.
+fn shape(
+    parameters: &[Parameter<'_>],
+    options: &Options,
+    ident: &Ident,
+    errors: &mut Errors,
+) -> TokenStream {
+    let mut keys = BTreeSet::new();
+    let mut fields = Vec::new();
+    for parameter in parameters {
+        let Origin::Model {
+            wire_name, strict, ..
+        } = &parameter.origin
+        else {
+            continue;
+        };
+        let cfg = parameter.cfg();
+        let wire_span = strict
+            .rename
+            .as_ref()
+            .map_or(parameter.span, syn::LitStr::span);
+        if !keys.insert(wire_name) && cfg.is_empty() {
+            errors.keep::<()>(Err(syn::Error::new(
+                wire_span,
+                format_args!("two parameters are named `{wire_name}`; rename one of them"),
+            )));
+        }
+        let names = vec![
+            (parameter.name.clone(), parameter.span),
+            (wire_name.clone(), wire_span),
+        ];
+        let member = Member {
+            place: Place::Parameter,
+            names,
+            ty: &parameter.ty,
+            strict,
+            recursive: false,
+        };
+        let mut field = member.field(wire_name, &Docs::of(parameter.attrs), errors);
+        if options.takes_text && fields.is_empty() {
+            field = call_at(&parameter.ty, quote!(__toolkit::Field::raw_text), &field);
+        }
+        fields.push(quote!(#cfg #field));
+    }
+    if options.takes_text && fields.len() != 1 {
+        errors.at(
+            ident,
+            "a text tool has exactly one parameter that is not injected, which takes the text",
+        );
+    }
+    let characters: usize = keys.iter().map(|key| key.chars().count()).sum();
+    call_at(
+        ident,
+        quote!(__toolkit::Shape::parameters),
+        &quote!(&[#(#fields),*], #characters),
+    )
+}
+
+fn injection(parameter: &Parameter<'_>) -> Option<TokenStream> {
+    let Parameter {
+        name,
+        ty,
+        origin: Origin::Injected { access, .. },
+        ..
+    } = parameter
+    else {
+        return None;
+    };
+    let cfg = parameter.cfg();
+    let constructor = if *access == Access::Lease {
+        quote!(leased)
+    } else {
+        quote!(lent)
+    };
+    Some(quote!(#cfg __toolkit::Injection::#constructor::<#ty>(#name)))
+}
+
+/// An expression of core's type `Options`.
+fn settings(options: &Options, parameters: &[Parameter<'_>], errors: &mut Errors) -> TokenStream {
+    let mut fields = options.fields.clone();
+    if let aliases @ [_, ..] = &options.aliases[..] {
+        fields.push(("aliases", quote!(&[#(#aliases),*])));
+    }
+    if let Some(template) = &options.summary {
+        fields.push(("summary", summary::template(template, parameters, errors)));
+    } else if options.preview.is_some() {
+        fields.push(("summary", quote!(__toolkit::Summary::Preview)));
+    }
+    let fields = fields.iter().map(|(field, value)| {
+        let field = Ident::new(field, Span::call_site());
+        quote!(#field: #value)
+    });
+    quote!(__toolkit::Options { #(#fields,)* ..__toolkit::Options::NONE })
+}
+
+/// The function that core runs a call through. It is compiled once per tool, so it is kept small.
+fn run(
+    sig: &Signature,
+    path: &TokenStream,
+    preview: Option<&TokenStream>,
+    parameters: &[Parameter<'_>],
+) -> TokenStream {
+    let call = Ident::new("__call", Span::call_site());
+    let [mut decode, mut prepare, mut arguments, mut settle] = [(); 4].map(|()| TokenStream::new());
+    for (index, parameter) in parameters.iter().enumerate() {
+        let (cfg, ty, local) = (parameter.cfg(), &parameter.ty, format_ident!("__{index}"));
+        let argument = match &parameter.origin {
+            Origin::Model { passing, .. } => {
+                let value =
+                    quote_spanned!(ty.span()=> __toolkit::Probe::<#ty>::argument(&mut #call));
+                decode.extend(quote!(#cfg let #local = #value;));
+                match passing {
+                    Passing::Value => quote!(#local.take()),
+                    Passing::Reference => quote!(&#local.take()),
+                    Passing::MutableReference => quote!(&mut #local.take()),
+                    Passing::OptionalReference => quote!(#local.take().as_ref()),
+                    Passing::OptionalSlice => quote!(#local.take().as_deref()),
+                }
+            }
+            Origin::Injected { access, projection } => {
+                let value = match access {
+                    Access::Lend => quote!(#call.lend::<#ty>()),
+                    Access::Clone => {
+                        quote_spanned!(ty.span()=> <#ty as __toolkit::Cloned>::cloned(#call.lend()))
+                    }
+                    Access::Lease => {
+                        prepare.extend(quote!(#cfg let __toolkit::Some(mut #local) = #call.lease::<#ty>().await else { return };));
+                        settle.extend(quote!(#cfg #call.settle(#local).await;));
+                        quote!(#local.get())
+                    }
+                };
+                match projection {
+                    Some(Projection { pattern, body }) => {
+                        let projected = format_ident!("__projected_{index}");
+                        prepare.extend(
+                            quote!(#cfg let #projected = { let #pattern = #value; #body };),
+                        );
+                        let span = body.span();
+                        Ident::new(&projected.to_string(), projected.span().located_at(span))
+                            .into_token_stream()
+                    }
+                    None => value,
+                }
+            }
+        };
+        arguments.extend(quote!(#cfg #argument,));
+    }
+
+    let returned = match &sig.output {
+        ReturnType::Type(_, ty) => ty.span(),
+        ReturnType::Default => sig.ident.span(),
+    };
+    let wait = sig.asyncness.map(|_| quote!(.await));
+    let mut invoke = reply(&quote!(#path(#arguments) #wait), returned, &call);
+    if let Some(preview) = preview {
+        let previewed = quote_spanned!(preview.span()=> #preview(#arguments).await);
+        let previewed = reply(&previewed, preview.span(), &call);
+        invoke = quote!(if #call.previews() #previewed else #invoke);
+    }
+    let future = quote!(async move {
+        #decode
+        if #call.proceeds() {
+            #prepare
+            #invoke
+            #settle
+        }
+    });
+    let boxed = call_at(&sig.ident, quote!(__toolkit::Box::pin), &future);
+    quote!(fn __run(mut #call: __toolkit::Call<'_>) -> __toolkit::Running<'_> { #boxed })
+}
+
+/// A block that records the value of `result` as the call's outcome.
+fn reply(result: &TokenStream, span: Span, call: &Ident) -> TokenStream {
+    let succeed = Ident::new("succeed", span);
+    let value = Ident::new("__value", Span::call_site().located_at(span));
+    quote!({
+        let __result = #result;
+        match __toolkit::probe(&__result).split(__result) {
+            __toolkit::Ok(#value) => __toolkit::probe(&#value).#succeed(#value, &mut #call),
+            __toolkit::Err(__error) => (&&&&&__toolkit::probe(&__error)).fail(__error, &mut #call),
+        }
+    })
+}
