@@ -1,0 +1,92 @@
+mod builder;
+mod reply;
+mod retry;
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use reqwest::Url;
+use reqwest::header::HeaderMap;
+
+pub use self::builder::ClientBuilder;
+pub(crate) use self::reply::Reply;
+pub(crate) use self::retry::is_retryable;
+use crate::Error;
+
+/// A connection pool and credentials for a Responses API server. It is cheap to clone.
+///
+/// The key never shows in `Debug` output, errors or logs, and redirects are not followed.
+#[derive(Clone)]
+pub struct Client(Arc<Config>);
+
+struct Config {
+    http: reqwest::Client,
+    endpoint: Url,
+    headers: HeaderMap,
+    /// What to blot out of a server's words.
+    secrets: Vec<String>,
+    limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Limits {
+    retries: u32,
+    idle: Option<Duration>,
+    total: Option<Duration>,
+    response_bytes: usize,
+}
+
+impl Client {
+    /// A client for OpenAI with this key.
+    ///
+    /// # Errors
+    ///
+    /// As [`ClientBuilder::build`].
+    pub fn new(api_key: impl Into<String>) -> Result<Self, Error> {
+        Self::builder().api_key(api_key).build()
+    }
+
+    /// A client set up as [`ClientBuilder::from_env`] describes.
+    ///
+    /// # Errors
+    ///
+    /// As [`ClientBuilder::build`]: above all, if the server is OpenAI's and `OPENAI_API_KEY` is
+    /// not set.
+    pub fn from_env() -> Result<Self, Error> {
+        ClientBuilder::from_env().build()
+    }
+
+    /// A builder that takes nothing from the environment.
+    pub fn builder() -> ClientBuilder {
+        ClientBuilder::default()
+    }
+
+    pub(crate) fn endpoint(&self) -> &Url {
+        &self.0.endpoint
+    }
+
+    /// The server's address, without any credentials or query that the URL has.
+    fn origin(&self) -> String {
+        self.0.endpoint.origin().ascii_serialization()
+    }
+
+    /// Makes a server's words fit for a log: no credentials, no control characters, and short.
+    fn scrub(&self, text: &str) -> String {
+        const MAX_CHARS: usize = 1000;
+        let blot_out = |text: String, secret: &String| text.replace(secret, "[redacted]");
+        let text = self.0.secrets.iter().fold(text.trim().to_owned(), blot_out);
+        text.chars()
+            .take(MAX_CHARS)
+            .map(|c| if c.is_control() { ' ' } else { c })
+            .collect()
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client")
+            .field("server", &self.origin())
+            .finish_non_exhaustive()
+    }
+}
