@@ -5,7 +5,9 @@
 
 mod json;
 mod server;
+mod store;
 mod strict;
 
 pub use server::{Problem, Request, ScriptError, ScriptedServer, Step};
+pub use store::{StoreViolation, check_store};
 pub use strict::{StrictError, check_strict};
