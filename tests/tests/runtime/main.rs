@@ -1,0 +1,14 @@
+//! The loop, end to end: real tools and real HTTP against a scripted model.
+
+mod approval;
+mod calling;
+mod client;
+mod control;
+mod depot;
+mod interruption;
+mod replay;
+mod state;
+mod stores;
+mod streaming;
+mod telemetry;
+mod typed;
