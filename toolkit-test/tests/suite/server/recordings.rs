@@ -90,7 +90,7 @@ async fn what_it_sends_fits_the_published_schema() {
             move |value: &Value| {
                 validator
                     .validate(value)
-                    .unwrap_or_else(|error| panic!("{name}: {error}"))
+                    .unwrap_or_else(|error| panic!("{name}: {error}"));
             }
         });
     let steps = || {
