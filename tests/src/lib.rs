@@ -16,5 +16,6 @@ pages!(
     conversations,
     observability,
     runs,
-    streaming
+    streaming,
+    testing
 );

@@ -19,6 +19,7 @@ use std::sync::Arc;
 
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
+use toolkit_runtime::Client;
 
 pub use request::Request;
 use session::{Script, Session, Strictness};
@@ -40,7 +41,7 @@ pub use verdict::{Problem, ScriptError};
 ///     Step::answer("It is paid."),
 /// ])
 /// .await;
-/// // Point the code under test at `server.url()`.
+/// // Give the code under test `server.client()`, or point its own at `server.url()`.
 /// # assert!(server.finish().is_err());
 /// # }
 /// ```
@@ -93,6 +94,16 @@ impl ScriptedServer {
     /// The base URL, including `/v1`.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// A client for this server, with the default settings and nothing from the environment.
+    ///
+    /// # Panics
+    ///
+    /// If no client can be built on this machine.
+    pub fn client(&self) -> Client {
+        let client = Client::builder().base_url(self.url()).build();
+        client.expect("a client for a loopback address")
     }
 
     /// Every request so far, refused ones included, in order of arrival.
