@@ -1,0 +1,74 @@
+//! `cargo run --bin support`
+
+use std::env;
+use std::process::ExitCode;
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+use toolkit_examples::support::{self, Session, script};
+use toolkit_examples::terminal::{Terminal, printable};
+use toolkit_runtime::Client;
+use tracing_subscriber::filter::LevelFilter;
+
+const ENVIRONMENT: &str = "\
+Environment:
+  OPENAI_MODEL     The model to ask. If it is not set, a scripted model plays one conversation
+  OPENAI_API_KEY   The key, which only OpenAI's own address needs
+  OPENAI_BASE_URL  Another Responses server, such as http://127.0.0.1:8080/v1";
+
+/// A support desk in which a model looks up customers, invoices and tickets, and asks you before
+/// it refunds anything. Its SQLite database is made up, and starts afresh on each run.
+#[derive(Parser)]
+#[command(name = "support", after_help = ENVIRONMENT)]
+struct Cli {
+    /// What to ask, such as "Sort out ticket TCK-1". Leave it out to chat
+    request: Option<String>,
+
+    /// The company whose desk you are signed in to
+    #[arg(long, global = true, default_value = "acme", value_parser = ["acme", "globex"])]
+    tenant: String,
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    // The cause of a tool's `internal_error` goes to the log and nowhere else.
+    tracing_subscriber::fmt()
+        .with_max_level(LevelFilter::ERROR)
+        .with_writer(std::io::stderr)
+        .init();
+    match run(Cli::parse()).await {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {}", printable(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn run(cli: Cli) -> Result<()> {
+    let session = Session {
+        tenant: cli.tenant,
+        user: "sam".into(),
+    };
+    let ctx = support::context(support::open_database().await?, session);
+    let mut terminal = Terminal::stdio();
+
+    let Some(model) = env::var("OPENAI_MODEL")
+        .ok()
+        .filter(|model| !model.trim().is_empty())
+    else {
+        ensure!(
+            cli.request.is_none(),
+            "your own request needs a real model: set OPENAI_MODEL, and OPENAI_API_KEY or OPENAI_BASE_URL"
+        );
+        return script::play(&mut terminal, &ctx).await;
+    };
+    let agent = support::agent(Client::from_env()?, &model)?;
+    match cli.request {
+        Some(request) => {
+            terminal.show("you", &request)?;
+            terminal.run(&agent, request, &ctx).await.map(drop)
+        }
+        None => terminal.chat(&agent, &ctx).await,
+    }
+}

@@ -1,0 +1,16 @@
+//! Every test of the examples, in one binary because linking is slow.
+
+mod conversation;
+mod jobs;
+mod live;
+mod programs;
+mod tools;
+
+use toolkit_examples::support::Session;
+
+fn session(tenant: &str) -> Session {
+    Session {
+        tenant: tenant.into(),
+        user: "sam".into(),
+    }
+}
