@@ -6,6 +6,7 @@ mod client;
 mod control;
 mod depot;
 mod interruption;
+mod recordings;
 mod replay;
 mod state;
 mod stores;
