@@ -49,7 +49,7 @@ impl<W: Write, R: BufRead> Terminal<W, R> {
             self.end_speech()?;
             match outcome? {
                 Outcome::Paused(pause) => {
-                    events = agent.resume_stream(pause.id(), self.decide(&pause)?, ctx)
+                    events = agent.resume_stream(pause.id(), self.decide(&pause)?, ctx);
                 }
                 Outcome::Stopped(stop) => {
                     bail!("the run stopped without an answer: {:?}", stop.reason())
@@ -89,10 +89,10 @@ impl<W: Write, R: BufRead> Terminal<W, R> {
             {
                 Event::Text(text) => self.speak(&text)?,
                 Event::CallStarted(call) => {
-                    self.show("call", &format!("{} {}", call.tool(), call.arguments()))?
+                    self.show("call", &format!("{} {}", call.tool(), call.arguments()))?;
                 }
                 Event::Progress(call, text) => {
-                    self.show("progress", &format!("{} {text}", call.tool()))?
+                    self.show("progress", &format!("{} {text}", call.tool()))?;
                 }
                 Event::CallFinished(call, output) => {
                     self.show("result", &format!("{} {}", call.tool(), output.text()))?;

@@ -1,7 +1,7 @@
 //! `cargo run --bin support`
 
-use std::env;
 use std::process::ExitCode;
+use std::{env, io};
 
 use anyhow::{Result, ensure};
 use clap::Parser;
@@ -34,10 +34,16 @@ async fn main() -> ExitCode {
     // The cause of a tool's `internal_error` goes to the log and nowhere else.
     tracing_subscriber::fmt()
         .with_max_level(LevelFilter::ERROR)
-        .with_writer(std::io::stderr)
+        .with_writer(io::stderr)
         .init();
     match run(Cli::parse()).await {
         Ok(()) => ExitCode::SUCCESS,
+        // The reader has seen enough, as with `support | head`.
+        Err(error)
+            if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
         Err(error) => {
             eprintln!("error: {}", printable(&format!("{error:#}")));
             ExitCode::FAILURE
