@@ -58,7 +58,7 @@ mod usage;
 mod version;
 mod wire;
 
-pub use agent::{Agent, AgentBuilder};
+pub use agent::{Agent, AgentBuilder, Overview};
 pub use approval::{Decider, Decision, Decisions, PendingCall, Verdict};
 pub use call::{Activity, AuditEntry, Call};
 pub use client::{Client, ClientBuilder};

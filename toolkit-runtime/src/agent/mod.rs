@@ -1,4 +1,5 @@
 mod builder;
+mod overview;
 
 use std::fmt;
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use serde::de::DeserializeOwned;
 use toolkit_core::{Context, Registry, Schema, StrictSchema};
 
 pub use self::builder::AgentBuilder;
+pub use self::overview::Overview;
 use crate::driver::{Approver, AuditHook, Decode, Session, Storage};
 use crate::machine::{AnswerFormat, Machine, Plan, Run};
 use crate::{

@@ -31,7 +31,7 @@ pub(crate) struct Plan {
     /// `{"model":…,"tools":[…]`
     pub(super) head: Bytes,
     /// The terms of a run that overrides nothing.
-    usual_terms: Arc<Terms>,
+    pub(crate) usual_terms: Arc<Terms>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -64,11 +64,11 @@ type CheckAnswer = Box<dyn Fn(&str) -> Result<(), ToolError> + Send + Sync>;
 pub(crate) struct Terms {
     pub(super) tool_choice: ToolChoice,
     pub(super) tools: Option<Tools>,
-    pub(super) max_steps: u32,
-    pub(super) max_calls: Option<u32>,
-    pub(super) max_total_tokens: Option<u64>,
+    pub(crate) max_steps: u32,
+    pub(crate) max_calls: Option<u32>,
+    pub(crate) max_total_tokens: Option<u64>,
     pub(crate) max_duration: Option<Duration>,
-    pub(super) one_call_per_turn: bool,
+    pub(crate) one_call_per_turn: bool,
     pub(super) server_keeps_items: bool,
     pub(super) include: Vec<Value>,
     /// The other request fields, each after a comma.

@@ -72,6 +72,10 @@ impl Toolset {
         })
     }
 
+    pub(crate) fn hosted_names(&self) -> impl Iterator<Item = &str> {
+        self.hosted.iter().map(hosted_name)
+    }
+
     fn hosted_in(&self, allowed: &Tools) -> impl Iterator<Item = &Value> {
         self.hosted
             .iter()
@@ -83,7 +87,7 @@ impl Toolset {
             .filter(|group| self.namespaces.contains_key(*group))
     }
 
-    fn is_deferred(&self, tool: &Tool) -> bool {
+    pub(crate) fn is_deferred(&self, tool: &Tool) -> bool {
         self.deferred
             .as_ref()
             .is_some_and(|deferred| deferred.contains(tool))
