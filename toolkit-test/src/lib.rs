@@ -2,12 +2,25 @@
 //!
 //! [`ScriptedServer`] is a Responses API on loopback that plays the [`Step`]s you give it and
 //! refuses the requests that OpenAI refuses. [`check_strict`] is its schema check on its own.
+//!
+//! [`Review`] checks a toolset's design, [`Snapshot`] guards its interface, and [`Report`] sums up
+//! an agent. The `cli` feature offers subcommands that a program can mount.
 
+mod alternatives;
+#[cfg(feature = "cli")]
+pub mod cli;
 mod json;
+mod printing;
+mod report;
+mod review;
 mod server;
+mod snapshot;
 mod store;
 mod strict;
 
+pub use report::Report;
+pub use review::{DefinitionError, Finding, Findings, Review, Rule, UnknownRule};
 pub use server::{Problem, Request, ScriptError, ScriptedServer, Step};
+pub use snapshot::{Change, Changes, Snapshot, SnapshotError};
 pub use store::{StoreViolation, check_store};
 pub use strict::{StrictError, check_strict};

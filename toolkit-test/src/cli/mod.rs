@@ -1,0 +1,160 @@
+//! Subcommands that a program mounts, since its tools exist only inside its own binary.
+//!
+//! ```no_run
+//! use std::process::ExitCode;
+//!
+//! use clap::Parser;
+//! use toolkit_test::cli::{Command, Program};
+//!
+//! #[derive(Parser)]
+//! struct Cli {
+//!     #[command(subcommand)]
+//!     command: Command,
+//! }
+//!
+//! # async fn run(agent: toolkit_runtime::Agent, ctx: toolkit_core::Context) -> ExitCode {
+//! Program::new(agent, ctx).run(Cli::parse().command).await
+//! # }
+//! ```
+//!
+//! Beside subcommands of your own, put it in a variant marked `#[command(flatten)]`.
+
+mod call;
+
+use std::error::Error;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Args, Subcommand};
+use toolkit_core::Context;
+use toolkit_runtime::Agent;
+
+pub use self::call::CallArgs;
+use crate::printing::one_line;
+use crate::{Report, Review, Rule, UnknownRule};
+
+/// Whether a subcommand passed, or why it could not run.
+type Passed = Result<bool, Box<dyn Error + Send + Sync>>;
+
+/// The subcommands. [`Program::run`] carries one out.
+#[derive(Clone, Debug, Subcommand)]
+#[command(about = None, long_about = None)]
+#[non_exhaustive]
+pub enum Command {
+    /// Print the `tools` array that the model is sent, as JSON
+    Schema,
+    /// Check the tools' design, and fail on any finding
+    Review(ReviewArgs),
+    /// Summarise the tools, the loop's limits and what is injected, as Markdown
+    Report,
+    /// Call one tool without a model. A destructive one asks first
+    Call(CallArgs),
+}
+
+/// The options of `review`.
+#[derive(Clone, Debug, Args)]
+pub struct ReviewArgs {
+    /// Accept a rule's findings: everywhere, on one tool, or on one parameter
+    #[arg(long, value_name = "RULE[=TOOL[.PARAMETER]]", value_parser = allowance)]
+    allow: Vec<(Rule, Option<String>)>,
+
+    /// Print the findings as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+fn allowance(text: &str) -> Result<(Rule, Option<String>), UnknownRule> {
+    Ok(match text.split_once('=') {
+        Some((rule, target)) => (rule.parse()?, Some(target.to_owned())),
+        None => (text.parse()?, None),
+    })
+}
+
+/// What the subcommands work on.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Program {
+    agent: Agent,
+    ctx: Context,
+    review: Review,
+    report: Report,
+}
+
+impl Program {
+    /// The subcommands for `agent`. `call` lends `ctx` to the tool.
+    pub fn new(agent: Agent, ctx: Context) -> Self {
+        Self {
+            review: Review::of_agent(&agent),
+            report: Report::of(&agent),
+            agent,
+            ctx,
+        }
+    }
+
+    /// Sets up what `review` runs, as in `.review(|it| it.allow(rule, "tool"))`.
+    pub fn review(mut self, set_up: impl FnOnce(Review) -> Review) -> Self {
+        self.review = set_up(self.review);
+        self
+    }
+
+    /// Sets up what `report` prints, as in `.report(|it| it.score("tool selection", 19, 20))`.
+    pub fn report(mut self, set_up: impl FnOnce(Report) -> Report) -> Self {
+        self.report = set_up(self.report);
+        self
+    }
+
+    /// Carries out `command`. The exit code is 1 for a finding or a call that failed or was not
+    /// approved, and 2 if the command could not run.
+    pub async fn run(self, command: Command) -> ExitCode {
+        match self.dispatch(command).await {
+            Ok(true) => ExitCode::SUCCESS,
+            Ok(false) => ExitCode::FAILURE,
+            Err(error) => {
+                eprintln!("error: {}", for_terminal(&error.to_string()));
+                ExitCode::from(2)
+            }
+        }
+    }
+
+    async fn dispatch(self, command: Command) -> Passed {
+        match command {
+            Command::Schema => print(self.agent.overview().definitions)?,
+            Command::Report => print(self.report)?,
+            Command::Review(args) => return args.run(self.review),
+            Command::Call(args) => return args.run(&self.agent, &self.ctx).await,
+        }
+        Ok(true)
+    }
+}
+
+impl ReviewArgs {
+    fn run(self, review: Review) -> Passed {
+        let review = self
+            .allow
+            .into_iter()
+            .fold(review, |review, (rule, target)| match target {
+                Some(target) => review.allow(rule, target),
+                None => review.allow_everywhere(rule),
+            });
+        let findings = review.findings();
+        if self.json {
+            print(serde_json::to_string_pretty(&findings)?)?;
+        } else {
+            print(&findings)?;
+        }
+        Ok(findings.is_empty())
+    }
+}
+
+/// As `println!`, but a reader that has seen enough, such as `head`, is no error.
+fn print(text: impl Display) -> io::Result<()> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}
+
+fn for_terminal(text: &str) -> String {
+    text.lines().map(one_line).collect::<Vec<_>>().join("\n")
+}
