@@ -27,6 +27,7 @@ pub(crate) struct Fields<'a> {
     pub(super) role: Lazy<'a>,
     pub(super) phase: Lazy<'a>,
     pub(super) content: Lazy<'a>,
+    pub(super) summary: Lazy<'a>,
     pub(super) encrypted_content: Lazy<'a>,
     #[serde(deserialize_with = "is_present")]
     pub(super) created_by: bool,
@@ -120,6 +121,19 @@ impl<'a> Fields<'a> {
         self.role.is(role)
     }
 
+    /// Whether a message has a role that only the application may write under.
+    pub(super) fn speaks_for_us(&self) -> bool {
+        matches!(
+            self.role.text().as_deref(),
+            Some("system" | "developer" | "user")
+        )
+    }
+
+    pub(super) fn has_content(&self) -> bool {
+        let content = self.content.0;
+        content.is_some_and(|json| json.get().starts_with(['"', '[']))
+    }
+
     /// Whether a reasoning item holds its reasoning, rather than an id for the server to look up.
     pub(super) fn is_self_contained(&self) -> bool {
         let ciphertext = self.encrypted_content.0;
@@ -157,7 +171,7 @@ impl<'a> Fields<'a> {
     }
 }
 
-/// Ids that a further call must not repeat. A hash collision only costs a needless fresh id.
+/// Ids that a further item must not repeat. A hash collision only costs a needless fresh id.
 #[derive(Clone, Default)]
 pub(crate) struct UsedIds(HashSet<u64>);
 
@@ -196,7 +210,9 @@ impl<'a> FromIterator<Fields<'a>> for UsedIds {
         for item in items {
             if let Some(call_id) = item.call_id() {
                 used.insert(Id::Call(&call_id));
-                used.insert(Id::Item(&item.id().unwrap_or_default()));
+            }
+            if let Some(id) = item.id() {
+                used.insert(Id::Item(&id));
             }
         }
         used

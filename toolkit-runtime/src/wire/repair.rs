@@ -17,6 +17,8 @@ const MAX_NAME: usize = 64;
 pub(crate) struct Item {
     pub(crate) json: Box<RawValue>,
     pub(crate) meaning: Meaning,
+    /// It cannot be sent back under the id that it came with.
+    must_detach: bool,
 }
 
 pub(crate) enum Meaning {
@@ -86,30 +88,36 @@ impl Repairer {
         let item_type = fields.item_type();
         let is_repeat =
             fields.identity().is_some() && !self.contents.insert(Id::Content(json.get()));
+        let mut must_detach = !self.claim_id(&fields, earlier);
         let mut question = None;
         let meaning = match item_type {
             _ if is_repeat => Meaning::Repeated,
-            ItemType::Message => {
+            ItemType::Message if !fields.speaks_for_us() => {
                 if !fields.kind.is("message") {
                     edits.push(("type", Some(raw_json("message"))));
                 }
+                must_detach |= !fields.has_role("assistant") || !fields.has_content();
                 Meaning::Message(fields.said())
             }
-            ItemType::Reasoning => Meaning::Reasoning {
-                self_contained: fields.is_self_contained(),
-            },
+            ItemType::Reasoning => {
+                if fields.summary.0.is_none() {
+                    edits.push(("summary", Some(raw_json(&[(); 0]))));
+                }
+                let self_contained = fields.is_self_contained();
+                Meaning::Reasoning { self_contained }
+            }
             ItemType::Call(kind) => {
-                let call_id = self.unique_ids(&fields, earlier, fresh_call_id, &mut edits);
+                let call_id = self.call_id(&fields, earlier, fresh_call_id, &mut edits);
                 question = Some(Question::Call(call(kind, call_id, &fields, &mut edits)));
                 Meaning::Question
             }
             ItemType::Search => {
-                let call_id = self.unique_ids(&fields, earlier, fresh_call_id, &mut edits);
+                let call_id = self.call_id(&fields, earlier, fresh_call_id, &mut edits);
                 let query = fields.arguments.0.map_or("", RawValue::get).to_owned();
                 question = Some(Question::Search { call_id, query });
                 Meaning::Question
             }
-            ItemType::McpApproval if let Some(id) = fields.id() => {
+            ItemType::McpApproval if !must_detach && let Some(id) = fields.id() => {
                 let request_id = id.into_owned();
                 question = Some(Question::McpApproval { request_id });
                 Meaning::Question
@@ -117,7 +125,8 @@ impl Repairer {
             ItemType::Compaction => Meaning::Compaction,
             ItemType::HostedCall => Meaning::HostedCall,
             ItemType::Other => Meaning::Other,
-            ItemType::McpApproval
+            ItemType::Message
+            | ItemType::McpApproval
             | ItemType::CallOutput
             | ItemType::ClientAction
             | ItemType::Untyped => {
@@ -130,26 +139,44 @@ impl Repairer {
         } else {
             edit(json, edits)
         };
-        (Item { json, meaning }, question)
+        let item = Item {
+            json,
+            meaning,
+            must_detach,
+        };
+        (item, question)
     }
 
-    /// Returns the `call_id` to answer under.
-    fn unique_ids(
+    /// Whether the item's id, if it has one, is text that no other item uses.
+    fn claim_id(&mut self, fields: &Fields<'_>, earlier: &UsedIds) -> bool {
+        match fields.id.text() {
+            Some(id) => id.is_empty() || self.claim(Id::Item(&id), earlier),
+            None => fields.id.0.is_none(),
+        }
+    }
+
+    fn claim(&mut self, id: Id<'_>, earlier: &UsedIds) -> bool {
+        !earlier.contains(id) && self.ids.insert(id)
+    }
+
+    /// The `call_id` to answer under.
+    fn call_id(
         &mut self,
         fields: &Fields<'_>,
         earlier: &UsedIds,
         fresh_call_id: &dyn Fn() -> String,
         edits: &mut Edits,
     ) -> String {
-        let mut claim = |id: Id<'_>| !earlier.contains(id) && self.ids.insert(id);
-        if fields.id.0.is_some() && !fields.id().is_some_and(|id| claim(Id::Item(&id))) {
+        if fields.id.is("") {
             edits.push(("id", None));
         }
         match fields.call_id() {
-            Some(id) if id.len() <= MAX_CALL_ID && claim(Id::Call(&id)) => id.into_owned(),
+            Some(id) if id.len() <= MAX_CALL_ID && self.claim(Id::Call(&id), earlier) => {
+                id.into_owned()
+            }
             _ => {
                 let id = fresh_call_id();
-                claim(Id::Call(&id));
+                self.ids.insert(Id::Call(&id));
                 edits.push(("call_id", Some(raw_json(&id))));
                 self.diverged = true;
                 id
@@ -232,12 +259,15 @@ pub(crate) fn replayable(items: Vec<Item>, server_keeps_items: bool) -> Vec<Item
             Meaning::Repeated => continue,
             Meaning::Reasoning { self_contained } => {
                 let is_bare = !self_contained && !server_keeps_items;
-                detached = is_bare || (detached && !reasoning.is_empty());
+                detached = is_bare || item.must_detach || (detached && !reasoning.is_empty());
                 reasoning.push(item);
                 continue;
             }
             Meaning::Unusable => detached |= !reasoning.is_empty(),
-            _ if detached => kept.push(item.detached()),
+            _ if detached || item.must_detach => {
+                detached |= !reasoning.is_empty();
+                kept.extend(item.detached());
+            }
             _ => {
                 kept.append(&mut reasoning);
                 kept.push(item);
@@ -249,22 +279,22 @@ pub(crate) fn replayable(items: Vec<Item>, server_keeps_items: bool) -> Vec<Item
 }
 
 impl Item {
-    /// The same item without the id by which a server would look for its reasoning.
-    fn detached(self) -> Self {
+    /// The same item without the id by which a server would look for its reasoning. A hosted
+    /// call is nothing without its id.
+    fn detached(self) -> Option<Self> {
+        let fields = Fields::of(&self.json).unwrap_or_default();
         let json = match &self.meaning {
-            Meaning::Question if !self.is_known_by_id() => edit(&self.json, vec![("id", None)]),
             Meaning::Message(said) => {
                 let text = said.refusal.as_ref().unwrap_or(&said.text);
                 let mut message = TextMessage::new("assistant", text);
-                message.phase = Fields::of(&self.json).and_then(|fields| fields.phase.0);
+                message.phase = fields.phase.0;
                 raw_json(&message)
             }
-            _ => self.json,
+            // Our answer to a request for approval names it by its id.
+            _ if fields.id.0.is_none() || fields.item_type() == ItemType::McpApproval => self.json,
+            Meaning::HostedCall => return None,
+            _ => edit(&self.json, vec![("id", None)]),
         };
-        Self { json, ..self }
-    }
-
-    fn is_known_by_id(&self) -> bool {
-        Fields::of(&self.json).is_some_and(|fields| fields.item_type() == ItemType::McpApproval)
+        Some(Self { json, ..self })
     }
 }
