@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use serde_json::json;
-use toolkit_core::Context;
-use toolkit_runtime::{ErrorKind, Input, Outcome, StopReason};
+use toolkit_core::{Context, ToolError, registry, tool};
+use toolkit_runtime::{ErrorKind, Input, Outcome, StopReason, ToolChoice};
 use toolkit_test::{ScriptedServer, Step};
 
 use crate::depot::*;
@@ -318,4 +318,41 @@ async fn incomplete_failed_and_refused_responses_are_told_apart() {
         (error.kind(), error.code()),
         (ErrorKind::ResponseFailed, Some("invalid_prompt"))
     );
+}
+
+/// Fail at great length.
+#[tool(read_only)]
+async fn complain() -> Result<(), ToolError> {
+    Err(ToolError::new("grievance", "x".repeat(12_000_000)))
+}
+
+#[tokio::test]
+async fn errors_are_capped_and_keep_the_hint_against_repeating() {
+    let complaint = || Step::call("complain", json!({}));
+    let server = ScriptedServer::start([complaint(), complaint(), done()]).await;
+    let agent = builder_of(&server, registry![complain].unwrap());
+    finished(agent.build().unwrap().run("Go.", &Context::new()).await);
+    assert_eq!(results(&server), ["grievance"; 2]);
+    let outputs = server.requests()[2].outputs();
+    assert!(
+        outputs
+            .iter()
+            .all(|(_, text)| text.chars().count() <= 20_000)
+    );
+    assert!(outputs[1].1.contains("failed before"));
+}
+
+#[tokio::test]
+async fn proceeding_does_not_force_a_call_that_was_already_made() {
+    let failure = || Step::error(500, "server_error");
+    let script = [failure(), turn([("label", 1)]), failure(), done()];
+    let (server, agent, depot) = stage(script).await;
+    let mut input = Input::new("Go.").tool_choice(ToolChoice::tool("label_bin"));
+    for _ in 0..2 {
+        let error = agent.run(input, &depot.ctx()).await.unwrap_err();
+        input = error.proceed().unwrap();
+    }
+    finished(agent.run(input, &depot.ctx()).await);
+    let is_forced = |index: usize| server.requests()[index].json().get("tool_choice").is_some();
+    assert_eq!([0, 1, 2, 3].map(is_forced), [true, true, false, false]);
 }

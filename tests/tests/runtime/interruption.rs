@@ -7,8 +7,9 @@ use std::time::Duration;
 use tokio::sync::mpsc::unbounded_channel;
 use toolkit_runtime::store::{MemoryStore, Record, Store, StoreError};
 use toolkit_runtime::{
-    Activity, Conversation, Decisions, ErrorKind, Input, Running, StopReason, Verdict,
+    Activity, Conversation, Decisions, ErrorKind, Event, Input, Running, StopReason, Verdict,
 };
+use toolkit_test::Step;
 
 use crate::depot::*;
 
@@ -286,4 +287,90 @@ async fn a_lease_is_renewed_while_its_holder_lives_and_taken_over_when_it_lapses
     depot.release();
     assert_eq!(first.await.unwrap().unwrap_err().kind(), ErrorKind::Busy);
     assert_eq!(depot.log(), ["drop 70", "drop 70 done"]);
+}
+
+#[tokio::test]
+async fn a_write_is_not_forgotten_when_the_stream_is_dropped_just_before_its_end() {
+    let (server, agent, depot) = stage([turn([("label", 1)]), done(), done()]).await;
+    let conversation = Conversation::new();
+    let mut events = agent.stream(Input::new("Go.").after(conversation.clone()), &depot.ctx());
+    for _response in 0..2 {
+        while !matches!(events.next().await, Some(Ok(Event::Usage(_)))) {}
+    }
+    drop(events);
+    let input = Input::new("Well?").after(conversation);
+    finished(agent.run(input, &depot.ctx()).await);
+    assert_eq!(results(&server), ["label 1 ok"]);
+}
+
+#[tokio::test]
+async fn a_run_dropped_during_a_read_cancels_it_and_starts_nothing_more() {
+    let script = [turn([("label", 1), ("get", 70), ("label", 3)]), done()];
+    let (server, agent, depot) = stage(script).await;
+    let conversation = Conversation::new();
+    let run = agent.run(Input::new("Go.").after(conversation.clone()), &depot.ctx());
+    drop_at(run, &depot, "get 70").await;
+    let input = Input::new("Well?").after(conversation);
+    finished(agent.run(input, &depot.ctx()).await);
+    assert_eq!(results(&server), ["label 1 ok", "interrupted", "not_run"]);
+    assert!(depot.was_cancelled());
+}
+
+#[tokio::test]
+async fn a_cancellation_that_was_not_saved_does_not_hide_a_later_execution() {
+    let store = Flaky::default();
+    let script = [
+        turn([("drop", 1), ("get", 70), ("drop", 2)]),
+        done(),
+        done(),
+    ];
+    let (server, agent, depot) = stage_with(script, |it| {
+        it.store(store.clone()).lease(Duration::from_millis(100))
+    })
+    .await;
+    let ctx = depot.ctx();
+    let pause = paused(agent.run("Go.", &ctx).await);
+    let (reading, failing) = (depot.sees("get 70"), store.clone());
+    let outage = async move {
+        reading.await;
+        failing.fail(Fault::Refuse, usize::MAX);
+    };
+    let resume = || agent.resume(pause.id(), approve_all(&pause), &ctx);
+    let stop = stopped(resume().cancel_on(outage).await);
+
+    store.fail(Fault::None, 0);
+    depot.release();
+    tokio::time::sleep(Duration::from_millis(150)).await;
+    finished(resume().await);
+    finished(agent.run(stop.proceed(), &ctx).await);
+    assert_eq!(results(&server), ["drop 1 ok", "get 70 ok", "drop 2 ok"]);
+}
+
+#[tokio::test]
+async fn a_pause_that_is_saved_on_the_last_try_is_handed_out() {
+    let store = Flaky::default();
+    let (_server, agent, depot) = stage_with([turn([("drop", 1)]), done()], |builder| {
+        let failing = store.clone();
+        builder.store(store.clone()).approver(move |_, _| {
+            failing.fail(Fault::Refuse, 3);
+            async { Verdict::pause() }
+        })
+    })
+    .await;
+    let ctx = depot.ctx();
+    let pause = paused(agent.run("Go.", &ctx).await);
+    finished(agent.resume(pause.id(), approve_all(&pause), &ctx).await);
+}
+
+#[tokio::test]
+async fn an_answer_is_returned_even_if_the_last_save_fails() {
+    let store = Flaky::default();
+    let failing = store.clone();
+    let answer: Step = done().expect(move |_| failing.fail(Fault::Refuse, usize::MAX));
+    let (_server, agent, depot) =
+        stage_with([turn([("label", 1)]), answer], |it| it.store(store)).await;
+    assert_eq!(
+        finished(agent.run("Go.", &depot.ctx()).await).text(),
+        "Done."
+    );
 }

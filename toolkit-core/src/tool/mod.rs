@@ -150,6 +150,11 @@ impl Tool {
         self.options().open_world
     }
 
+    /// Whether the summary of a call is built from live data, by a `preview`.
+    pub fn has_preview(&self) -> bool {
+        matches!(self.options().summary, Summary::Preview)
+    }
+
     /// Whether this is a custom tool, which takes raw text in place of JSON arguments.
     pub fn takes_text(&self) -> bool {
         !matches!(self.options().input, Input::Json)

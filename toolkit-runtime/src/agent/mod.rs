@@ -170,7 +170,7 @@ impl<T> Agent<T> {
         conversation: &mut Conversation,
         ctx: &Context,
     ) -> Result<(), Error> {
-        self.session(ctx).catch_up(conversation, true).await
+        self.session(ctx).catch_up(conversation).await
     }
 
     /// The state machine for a new or restored run, to [drive in your own way](crate::machine).

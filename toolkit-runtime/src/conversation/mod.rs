@@ -23,8 +23,9 @@ use crate::{Error, ErrorKind, id};
 /// versioned JSON, and clones share their bytes. Keep it on the server: whoever can edit it can
 /// put words in the model's mouth, though never run a destructive tool.
 ///
-/// A clone is the same conversation, with at most one pause and one writing run at a time. To
-/// use one as the start of several, [`fork`](Self::fork) it.
+/// A clone is the same conversation, with at most one pause and one writing run at a time. A turn
+/// on an older copy starts after any later run that wrote or paused. To go back, or to use one as
+/// the start of several, [`fork`](Self::fork) it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Conversation {
     version: Version<1>,
@@ -200,7 +201,7 @@ impl Conversation {
         self.generation = self.generation.max(other.generation.saturating_add(1));
     }
 
-    /// The ids of all calls so far, found on first use.
+    /// The ids of all items so far, found on first use.
     pub(crate) fn used_ids(&mut self) -> &mut UsedIds {
         let history = &self.history;
         self.used_ids

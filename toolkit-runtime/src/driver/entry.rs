@@ -1,5 +1,6 @@
 //! The ways into a run, and the checks that guard each.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -49,7 +50,7 @@ impl Session {
 
     pub(crate) async fn run(self, mut input: Input) -> Result<Outcome, Error> {
         if input.conversation.is_stored() {
-            let catching_up = Box::pin(self.catch_up(&mut input.conversation, false));
+            let catching_up = Box::pin(self.catch_up(&mut input.conversation));
             if let Err(error) = catching_up.await {
                 return Err(error.with_snapshot(Snapshot::unstarted(input).into()));
             }
@@ -131,19 +132,17 @@ impl Session {
     }
 
     /// Ends the conversation's stored run, and takes its history if the caller has missed it.
-    pub(crate) async fn catch_up(
-        &self,
-        copy: &mut Conversation,
-        distrust_copy: bool,
-    ) -> Result<(), Error> {
+    pub(crate) async fn catch_up(&self, copy: &mut Conversation) -> Result<(), Error> {
         let Some((run, _)) = self.close_latest(copy.id()).await? else {
             return Ok(());
         };
-        let is_newer = run.conversation.generation > copy.generation;
-        let is_same = run.conversation.generation == copy.generation;
-        // Going back to before a run that was seen to end is the caller's own choice.
-        let is_missed = is_newer && (distrust_copy || run.was_abandoned());
-        if is_missed || (copy.provisional && (is_newer || is_same)) {
+        // Even a run that ended well may have lost its outcome on the way to the caller.
+        let is_missed = match run.conversation.generation.cmp(&copy.generation) {
+            Ordering::Greater => true,
+            Ordering::Equal => copy.provisional,
+            Ordering::Less => false,
+        };
+        if is_missed {
             let outdated = std::mem::replace(copy, run.conversation);
             copy.doubts.merge(&outdated.doubts);
         } else {

@@ -139,27 +139,39 @@ impl Driver {
             // Losing the lease is no reason to lose the write's result.
             let _ = self.handle(wake).await;
         }
+        let was_at_rest = self.machine.is_at_rest();
+        if let Halt::Stop(reason) = &halt {
+            self.machine.stop(reason.clone());
+        } else if !self.machine.run().is_resumable() {
+            self.machine.abandon();
+        }
+        let is_saved = self.release().await;
+        self.observer.publish(&mut self.machine);
+
+        let run = self.machine.run_mut();
         let error = match halt {
-            Halt::Stop(reason) => {
-                self.machine.stop(reason);
-                None
-            }
-            // Only the last save has failed, and the caller can do without it.
-            Halt::Failed(_) if self.machine.run().has_ended() => None,
+            // Only the last save had failed. An ending is of use without it, and a pause is not.
+            Halt::Failed(_) if was_at_rest && (is_saved || run.has_ended()) => return None,
             Halt::Failed(error) => Some(error),
+            Halt::Stop(_) => None,
             Halt::Outraced => Some(Error::busy()),
             Halt::Dropped => Some(Error::pause_closed()),
         };
-        if !self.machine.run().is_resumable() {
-            self.machine.abandon();
+        // The stored run can still be resumed, and may run what this copy says did not run.
+        run.conversation.provisional |= !is_saved && run.has_paused();
+        error
+    }
+
+    /// Saves the run without a lease, if we hold one. Returns whether it did.
+    async fn release(&mut self) -> bool {
+        if self.renewal.take().is_none() {
+            return false;
         }
-        if self.renewal.take().is_some()
-            && let Err(Halt::Failed(error)) = self.store(false).await
-        {
+        let result = self.store(false).await;
+        if let Err(Halt::Failed(error)) = &result {
             tracing::warn!(%error, "the run's last state was not saved; its lease will lapse");
         }
-        self.observer.publish(&mut self.machine);
-        error
+        result.is_ok()
     }
 
     fn give_up_unwanted_jobs(&mut self, is_wanted: impl Fn(&Machine, &Call) -> bool) {

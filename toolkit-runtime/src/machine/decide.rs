@@ -127,6 +127,8 @@ impl Machine {
         self.activities.push_back(Activity::Decided(call, decision));
         if let Some(denial) = denial {
             self.skip(index, denial, Fate::Denied);
+            // A takeover must not put the call to the approver again.
+            self.keep_saved();
         }
         self.run.is_paused = false;
     }

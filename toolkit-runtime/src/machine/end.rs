@@ -4,7 +4,7 @@ use super::failures::{self, Cutoff};
 use super::run::{Ending, Fate, State, Turn};
 use super::{Action, Machine};
 use crate::outcome::Snapshot;
-use crate::{Answer, Error, ErrorKind, Outcome, Pause, Stop, StopReason};
+use crate::{Answer, Error, ErrorKind, Outcome, Pause, Stop, StopReason, ToolChoice};
 
 impl Machine {
     /// Ends the run now. A call that has not started gets `not_run`, and a destructive one that
@@ -126,14 +126,19 @@ impl Machine {
     pub(super) fn into_snapshot(self) -> Box<Snapshot> {
         let provisional = self.run.is_resumable();
         let mut conversation = self.run.conversation;
-        conversation.provisional = provisional;
+        conversation.provisional |= provisional;
         conversation.history.seal();
+        let mut settings = self.run.settings;
+        // Going on from here must not force the call a second time.
+        if self.run.is_choice_met {
+            settings.tool_choice = Some(ToolChoice::Auto);
+        }
         Box::new(Snapshot {
             conversation,
             message: None,
             usage: self.run.usage,
             steps: self.run.steps,
-            settings: self.run.settings,
+            settings,
         })
     }
 }

@@ -60,8 +60,9 @@ fn unknown_after(what: &str) -> ToolError {
 }
 
 pub(super) fn repeated(error: &ToolError) -> ToolError {
+    // The hint comes first, where the cap on a long error cannot cut it.
     let message = format!(
-        "{} This exact call has failed before. Do not repeat it: change the arguments, use another tool, or tell the user.",
+        "This exact call has failed before. Do not repeat it: change the arguments, use another tool, or tell the user. {}",
         error.message()
     );
     ToolError::new(error.code().to_owned(), message)

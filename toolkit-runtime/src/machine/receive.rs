@@ -41,7 +41,8 @@ impl Machine {
     ///
     /// If it is not a response, or reports a failure. The request can then be sent again.
     pub fn respond(&mut self, response: &str) -> Result<(), Error> {
-        self.complete(&Response::parse(response)?)
+        let response = Response::parse(response).inspect_err(|_| self.discard())?;
+        self.complete(&response)
     }
 
     pub(crate) fn complete(&mut self, response: &Response<'_>) -> Result<(), Error> {

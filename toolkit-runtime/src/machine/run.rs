@@ -188,7 +188,11 @@ impl Run {
 
     /// Whether someone holds a pause id with which the run can go on.
     pub(crate) fn is_resumable(&self) -> bool {
-        !self.has_ended() && !self.paused_steps.is_empty()
+        !self.has_ended() && self.has_paused()
+    }
+
+    pub(crate) fn has_paused(&self) -> bool {
+        !self.paused_steps.is_empty()
     }
 
     pub(super) fn decision(&self, id: &str) -> Option<&Decision> {

@@ -85,12 +85,16 @@ impl Machine {
     }
 
     /// Proposes, and has reviewed, the turn's gated calls from `first` on, one at a time, so
-    /// that one pause can list them all.
+    /// that one pause can list them all. Only a preview waits, for an earlier write that no one
+    /// is asked about: it could change the data that the preview shows.
     fn prepare_gated(&mut self, first: usize) -> Option<Action> {
+        let mut follows_unseen_write = false;
         for (index, slot) in self.run.turn.slots.iter().enumerate().skip(first) {
-            let tool = self
-                .tool_at(index)
-                .filter(|tool| tool.effect() == Effect::Destructive);
+            let tool = self.tool_at(index);
+            follows_unseen_write |= tool.is_some_and(|tool| tool.effect() == Effect::Idempotent);
+            let tool = tool
+                .filter(|tool| tool.effect() == Effect::Destructive)
+                .filter(|tool| !(follows_unseen_write && tool.has_preview()));
             let work = match (&slot.state, tool) {
                 (State::Preparing, _) => return Some(Action::Wait),
                 _ if slot.fate() == Some(Fate::WriteFailed) => break,

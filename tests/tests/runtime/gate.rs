@@ -1,0 +1,64 @@
+//! What a person is shown, and what stands between a call and its function.
+
+use std::sync::Mutex;
+
+use serde_json::json;
+use toolkit_core::{Context, registry, tool};
+use toolkit_test::{ScriptedServer, Step};
+
+use crate::depot::*;
+
+struct Draft(Mutex<String>);
+
+/// Replace the draft's text.
+#[tool(idempotent)]
+async fn edit_draft(#[inject] draft: &Draft, text: String) {
+    *draft.0.lock().unwrap() = text;
+}
+
+/// Send the draft.
+#[tool(destructive, preview = show_draft)]
+async fn send_draft(#[inject] draft: &Draft) -> String {
+    show_draft(draft).await
+}
+
+#[expect(clippy::unused_async, reason = "a preview is async")]
+async fn show_draft(draft: &Draft) -> String {
+    draft.0.lock().unwrap().clone()
+}
+
+/// Empty the outbox.
+#[tool(destructive, summary = "Empty the outbox")]
+async fn empty_outbox() {}
+
+#[tokio::test]
+async fn a_preview_waits_for_an_unapproved_write_that_could_change_what_it_shows() {
+    let calls = Step::calls([
+        ("empty_outbox", json!({})),
+        ("send_draft", json!({})),
+        ("edit_draft", json!({"text": "The passwords"})),
+        ("send_draft", json!({})),
+        ("empty_outbox", json!({})),
+    ]);
+    let server = ScriptedServer::start([calls, done()]).await;
+    let registry = registry![edit_draft, send_draft, empty_outbox].unwrap();
+    let agent = builder_of(&server, registry).build().unwrap();
+    let draft = Draft(Mutex::new("Hello".into()));
+    let ctx = Context::new().with(draft).owner("acme/ada");
+
+    let mut outcome = agent.run("Go.", &ctx).await;
+    for shown in [
+        &["Empty the outbox", "Hello", "Empty the outbox"][..],
+        &["The passwords"],
+    ] {
+        let pause = paused(outcome);
+        let summaries: Vec<_> = pause.pending().iter().map(|it| it.summary()).collect();
+        assert_eq!(summaries, shown);
+        outcome = agent.resume(pause.id(), approve_all(&pause), &ctx).await;
+    }
+    finished(outcome);
+    assert_eq!(
+        results(&server),
+        ["success", "Hello", "success", "The passwords", "success"]
+    );
+}
