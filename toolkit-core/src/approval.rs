@@ -84,3 +84,10 @@ fn fingerprint(tool: &Tool) -> String {
 #[derive(Debug)]
 #[must_use = "nothing runs until the approval is passed to `call_approved`"]
 pub struct Approval(pub(crate) Proposal);
+
+impl Approval {
+    /// Takes the yes back.
+    pub fn into_proposal(self) -> Proposal {
+        self.0
+    }
+}

@@ -3,7 +3,7 @@ use std::error::Error;
 use std::time::Duration;
 use std::{fmt, iter};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 /// A failure that is meant for the model: a code, and what to do next.
 ///
@@ -28,10 +28,11 @@ use serde::{Serialize, Serializer};
 ///     }
 /// }
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(transparent)]
 pub struct ToolError(Box<Inner>);
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Inner {
     #[serde(rename = "error")]
     code: String,

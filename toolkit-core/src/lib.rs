@@ -67,7 +67,7 @@ pub use crate::effect::Effect;
 pub use crate::error::ToolError;
 pub use crate::inject::{ContextError, Injection};
 pub use crate::invocation::{CallId, IdempotencyKey, Invocation, Progress};
-pub use crate::output::{Attachment, Batch, Content, Output, Page};
+pub use crate::output::{Attachment, Batch, Content, Output, Page, WholeOutput};
 pub use crate::plan::Waiver;
 pub use crate::provider::Provider;
 pub use crate::registry::{Registry, RegistryError};

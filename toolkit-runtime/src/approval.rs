@@ -17,6 +17,16 @@ pub struct PendingCall {
     pub(crate) needs_person: bool,
 }
 
+/// All of a [`PendingCall`] for serde, where the card leaves out the fingerprint.
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "PendingCall")]
+pub(crate) struct WholePendingCall {
+    id: String,
+    proposal: Proposal,
+    takes_text: bool,
+    needs_person: bool,
+}
+
 impl PendingCall {
     /// The id to [approve](Decisions::approve) or [deny](Decisions::deny).
     pub fn id(&self) -> &str {

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use toolkit_core::{Context, Output};
 
+use crate::approval::WholePendingCall;
 use crate::{Decision, PendingCall};
 
 /// One call that the model asked for. It is cheap to clone.
@@ -72,19 +73,34 @@ impl<'de> Deserialize<'de> for Call {
 }
 
 /// Something that happened to a call.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Activity {
     /// A destructive call was checked and now needs a decision.
-    Proposed(PendingCall),
+    Proposed(#[serde(with = "WholePendingCall")] PendingCall),
     /// A person or a rule decided.
     Decided(Call, Decision),
     /// The call was taken up. One that is refused unrun starts and finishes at once.
     Started(Call),
     /// The call has its output.
-    Finished(Call, Arc<Output>),
+    Finished(Call, #[serde(with = "shared_output")] Arc<Output>),
     /// A write returned after the run had stopped waiting for it. The model does not see this.
-    FinishedLate(Call, Arc<Output>),
+    FinishedLate(Call, #[serde(with = "shared_output")] Arc<Output>),
+}
+
+mod shared_output {
+    use toolkit_core::WholeOutput;
+
+    use super::{Arc, Deserializer, Output, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(output: &Output, to: S) -> Result<S::Ok, S::Error> {
+        WholeOutput::serialize(output, to)
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Arc<Output>, D::Error> {
+        WholeOutput::deserialize(from).map(Arc::new)
+    }
 }
 
 /// What the [audit hook](crate::AgentBuilder::audit) is shown.

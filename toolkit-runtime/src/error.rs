@@ -1,5 +1,8 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 use crate::outcome::Snapshot;
 use crate::{Conversation, Input, Usage};
@@ -10,19 +13,25 @@ pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 ///
 /// A failing tool is never an `Error`: the model is told and the run continues. An error from a
 /// run carries the [conversation](Self::conversation) and [usage](Self::usage) so far, and
-/// [`proceed`](Self::proceed) picks the run up from there.
+/// [`proceed`](Self::proceed) picks the run up from there. It serialises without them, and
+/// without its source.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
 pub struct Error(Box<Inner>);
 
+#[derive(Serialize, Deserialize)]
 struct Inner {
     kind: ErrorKind,
     message: String,
     server: ServerDetails,
+    #[serde(skip)]
     source: Option<BoxError>,
+    #[serde(skip)]
     snapshot: Option<Box<Snapshot>>,
 }
 
 /// What the server said about a failure.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct ServerDetails {
     pub(crate) status: Option<u16>,
     pub(crate) code: Option<String>,
@@ -30,11 +39,12 @@ pub(crate) struct ServerDetails {
     pub(crate) request_id: Option<String>,
     pub(crate) should_retry: Option<bool>,
     pub(crate) retry_after: Option<Duration>,
-    pub(crate) advice: Option<&'static str>,
+    pub(crate) advice: Option<Cow<'static, str>>,
 }
 
 /// The class of an [`Error`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The client, the agent or the run's settings are wrong. Nothing was sent.
@@ -72,7 +82,8 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub(crate) fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+    /// An error of code that [drives a run](crate::machine) in its own way.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Inner {
             kind,
             message: message.into(),
@@ -105,7 +116,9 @@ impl Error {
         Self::new(ErrorKind::Busy, message)
     }
 
-    pub(crate) fn caused_by(mut self, source: impl Into<BoxError>) -> Self {
+    /// Sets the error's source.
+    #[must_use]
+    pub fn caused_by(mut self, source: impl Into<BoxError>) -> Self {
         self.0.source = Some(source.into());
         self
     }
@@ -202,7 +215,7 @@ impl fmt::Display for Error {
         if !details.is_empty() {
             write!(f, " ({})", details.join(", "))?;
         }
-        match server.advice {
+        match &server.advice {
             Some(advice) => write!(f, "; {advice}"),
             None => Ok(()),
         }

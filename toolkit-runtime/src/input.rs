@@ -35,6 +35,11 @@ impl Input {
         self
     }
 
+    /// The conversation that the message will join.
+    pub fn conversation(&self) -> &Conversation {
+        &self.conversation
+    }
+
     settings_methods!();
 }
 

@@ -1,7 +1,7 @@
 use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::ToolError;
 
@@ -22,14 +22,15 @@ const MAX_FILE: usize = 73_400_320;
 ///     Content::new("Revenue by day, in euros.").attach(Attachment::image("image/png", png))
 /// }
 /// ```
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attachment {
     image: bool,
     source: Source,
     filename: Option<String>,
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 enum Source {
     DataUrl(String),
     Url(String),

@@ -9,7 +9,7 @@ mod page;
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
 pub use self::attachment::{Attachment, Content};
 pub use self::batch::Batch;
@@ -27,7 +27,17 @@ pub struct Output {
     detail: Detail,
 }
 
-#[derive(Clone, Debug)]
+/// All of an [`Output`] for serde, to take it to another process. An `Output` itself serialises
+/// only what the model reads. Name this in `#[serde(with = "WholeOutput")]`.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(remote = "Output")]
+pub struct WholeOutput {
+    text: String,
+    detail: Detail,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 enum Detail {
     Result(Vec<Attachment>),
     Failure(ToolError),

@@ -12,7 +12,7 @@ use toolkit_core::{Context, Registry, Schema, StrictSchema};
 pub use self::builder::AgentBuilder;
 pub use self::overview::Overview;
 use crate::driver::{Approver, AuditHook, Decode, Session, Storage};
-use crate::machine::{AnswerFormat, Machine, Plan, Run};
+use crate::machine::{AnswerFormat, Executor, Machine, Plan, Run};
 use crate::{
     Answer, Client, Conversation, Decisions, Error, Events, Input, PendingCall, Running, ToolChoice,
 };
@@ -180,13 +180,12 @@ impl<T> Agent<T> {
     ///
     /// If the run's settings do not suit this agent.
     pub fn machine(&self, run: Run) -> Result<Machine, Error> {
-        let machine = Machine::new(
-            Arc::clone(&self.shared.plan),
-            self.answer_format.clone(),
-            run,
-        );
-        machine.check_settings()?;
-        Ok(machine)
+        self.executor().machine(run)
+    }
+
+    /// What carries out a machine's actions one at a time, in any process.
+    pub fn executor(&self) -> Executor {
+        Executor(self.session(&Context::new()))
     }
 
     /// The agent's tools.

@@ -86,7 +86,7 @@ impl Client {
             Err(_) => (ErrorKind::Timeout, "timed out", None),
         };
         let mut error = Error::new(kind, format!("the connection to {} {what}", self.origin()));
-        error.server_mut().advice = retry::advice(&error);
+        error.server_mut().advice = retry::advice(&error).map(Into::into);
         Err(match cause {
             Some(cause) => error.caused_by(cause.without_url()),
             None => error,
@@ -157,7 +157,7 @@ impl Reply {
         if is_http_error {
             server.should_retry = header(headers, "x-should-retry").and_then(|it| it.parse().ok());
         }
-        error.server_mut().advice = retry::advice(&error);
+        error.server_mut().advice = retry::advice(&error).map(Into::into);
         error.rewrite_text(|text| self.client.scrub(text));
         error
     }

@@ -8,6 +8,7 @@ use sse_core::{SseDecoder, SseEvent};
 use tracing::{Instrument as _, Span};
 
 use super::{Driver, Event, Halt, telemetry};
+use crate::agent::Shared;
 use crate::client::Reply;
 use crate::machine::Machine;
 use crate::wire::response::{Response, StreamEvent};
@@ -35,17 +36,14 @@ impl Driver {
     async fn ask_with_retries(&mut self, span: &Span) -> Result<(), Halt> {
         let mut retries = 0;
         loop {
-            *self.machine.asks_for_ciphertext() &= !self.agent().refuses_ciphertext.load(Relaxed);
+            self.session.agent.prepare(&mut self.machine);
             let error = match self.attempt(span).await {
                 Err(Halt::Failed(error)) => error,
                 result => return result,
             };
             self.machine.discard();
             self.give_up_unwanted_jobs(Machine::awaits);
-            if self.machine.adapt_to(&error) {
-                if !*self.machine.asks_for_ciphertext() {
-                    self.agent().refuses_ciphertext.store(true, Relaxed);
-                }
+            if self.session.agent.adapt(&mut self.machine, &error) {
                 continue;
             }
             let Some(delay) = self.agent().client.retry_delay(&error, retries) else {
@@ -77,10 +75,7 @@ impl Driver {
 
     async fn read_whole(&mut self, reply: &mut Reply, span: &Span) -> Result<(), Halt> {
         let body = self.alongside(reply.body()).await??;
-        let text = std::str::from_utf8(&body).map_err(|cause| {
-            Error::new(ErrorKind::Protocol, "the reply is not UTF-8").caused_by(cause)
-        })?;
-        Ok(self.complete(&Response::parse(text)?, false, span)?)
+        Ok(self.complete(&parse_body(&body)?, false, span)?)
     }
 
     async fn read_stream(&mut self, reply: &mut Reply, span: &Span) -> Result<(), Halt> {
@@ -144,4 +139,27 @@ impl Driver {
         self.observer.send(|| Event::Usage(response.usage()));
         Ok(())
     }
+}
+
+impl Shared {
+    /// Applies what earlier refusals have taught.
+    pub(super) fn prepare(&self, machine: &mut Machine) {
+        *machine.asks_for_ciphertext() &= !self.refuses_ciphertext.load(Relaxed);
+    }
+
+    /// As [`Machine::adapt_to`], and remembers the lesson for later runs.
+    pub(super) fn adapt(&self, machine: &mut Machine, error: &Error) -> bool {
+        let has_adapted = machine.adapt_to(error);
+        if !*machine.asks_for_ciphertext() {
+            self.refuses_ciphertext.store(true, Relaxed);
+        }
+        has_adapted
+    }
+}
+
+pub(super) fn parse_body(body: &[u8]) -> Result<Response<'_>, Error> {
+    let text = std::str::from_utf8(body).map_err(|cause| {
+        Error::new(ErrorKind::Protocol, "the reply is not UTF-8").caused_by(cause)
+    })?;
+    Response::parse(text)
 }

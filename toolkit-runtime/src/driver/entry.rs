@@ -1,6 +1,5 @@
 //! The ways into a run, and the checks that guard each.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -101,7 +100,7 @@ impl Session {
 
     pub(crate) async fn pending(self, pause_id: &str) -> Result<Vec<PendingCall>, Error> {
         let loaded = self.load_pause(pause_id).await?;
-        self.machine(loaded.run).pending(pause_id)
+        self.machine(loaded.run).run().pending(pause_id)
     }
 
     pub(crate) async fn abandon(self, pause_id: &str) -> Result<Conversation, Error> {
@@ -133,20 +132,8 @@ impl Session {
 
     /// Ends the conversation's stored run, and takes its history if the caller has missed it.
     pub(crate) async fn catch_up(&self, copy: &mut Conversation) -> Result<(), Error> {
-        let Some((run, _)) = self.close_latest(copy.id()).await? else {
-            return Ok(());
-        };
-        // Even a run that ended well may have lost its outcome on the way to the caller.
-        let is_missed = match run.conversation.generation.cmp(&copy.generation) {
-            Ordering::Greater => true,
-            Ordering::Equal => copy.provisional,
-            Ordering::Less => false,
-        };
-        if is_missed {
-            let outdated = std::mem::replace(copy, run.conversation);
-            copy.doubts.merge(&outdated.doubts);
-        } else {
-            copy.follow(&run.conversation);
+        if let Some((run, _)) = self.close_latest(copy.id()).await? {
+            run.update(copy);
         }
         Ok(())
     }
@@ -176,7 +163,7 @@ impl Session {
         Ok(false)
     }
 
-    fn machine(&self, run: Run) -> Machine {
+    pub(super) fn machine(&self, run: Run) -> Machine {
         Machine::new(
             Arc::clone(&self.agent.plan),
             self.answer_format.clone(),
@@ -184,7 +171,7 @@ impl Session {
         )
     }
 
-    fn check_context(&self, machine: &Machine) -> Result<(), Error> {
+    pub(super) fn check_context(&self, machine: &Machine) -> Result<(), Error> {
         let has_owner = self
             .ctx
             .owner_id()

@@ -2,6 +2,7 @@
 
 mod ask;
 mod entry;
+mod executor;
 mod jobs;
 mod observer;
 mod running;
@@ -18,6 +19,7 @@ use futures_util::future::Either;
 use tokio::time::{Instant, Sleep, sleep};
 
 pub(crate) use self::entry::Session;
+pub use self::executor::{Executor, Order};
 pub(crate) use self::jobs::Approver;
 use self::jobs::Jobs;
 pub(crate) use self::observer::AuditHook;
@@ -68,8 +70,7 @@ impl From<Error> for Halt {
 
 impl Driver {
     fn new(session: Session, machine: Machine, claim: Claim) -> Self {
-        let budget = machine.terms().max_duration;
-        let left = budget.map(|budget| budget.saturating_sub(machine.run().time_spent));
+        let left = machine.time_left();
         Self {
             observer: Observer::new(&session, machine.run().conversation.id()),
             session,
@@ -190,8 +191,8 @@ impl Driver {
     async fn store(&mut self, leased: bool) -> Result<(), Halt> {
         let now = Instant::now();
         let spent = now - std::mem::replace(&mut self.clock, now);
+        self.machine.spend(spent);
         let run = self.machine.run_mut();
-        run.time_spent = run.time_spent.saturating_add(spent);
         if !self.session.save(run, &mut self.claim, leased).await? {
             self.renewal = None;
             return Err(Halt::Outraced);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use toolkit_core::Proposal;
 
-use super::run::{Fate, GatedCall, Slot, State};
+use super::run::{Fate, GatedCall, Run, Slot, State};
 use super::{Action, Machine, failures};
 use crate::wire::item::CallKind;
 use crate::{Activity, Decider, Decision, Decisions, Error, ErrorKind, PendingCall, Verdict};
@@ -21,7 +21,7 @@ impl Machine {
             tool: slot.call.tool().to_owned(),
             decision: None,
         });
-        let pending = self.pending_call(&self.run.turn.slots[index]);
+        let pending = self.run.pending_call(&self.run.turn.slots[index]);
         self.activities.extend(pending.map(Activity::Proposed));
     }
 
@@ -53,64 +53,18 @@ impl Machine {
     /// If the pause is not this run's or was closed, or a decision names a call of another pause
     /// or contradicts an earlier one.
     pub fn decide(&mut self, pause_id: &str, decisions: &Decisions) -> Result<(), Error> {
-        let step = self.open_pause(pause_id)?;
-        let of_pause = self.run.gated_calls.iter().filter(|call| call.step == step);
-        let mut approved: BTreeMap<_, _> = of_pause
-            .map(|call| {
-                (
-                    call.id.as_str(),
-                    call.decision.as_ref().map(Decision::is_approved),
-                )
-            })
-            .collect();
-        for (id, decision) in decisions.iter() {
-            let problem = match approved.get_mut(id) {
-                None => "a decision names a call that is not in this pause",
-                Some(Some(earlier)) if *earlier != decision.is_approved() => {
-                    "a decision contradicts an earlier one, which is final"
-                }
-                Some(slot) => {
-                    *slot = Some(decision.is_approved());
-                    continue;
-                }
-            };
-            let message = format!("{problem}; nothing was decided or run");
-            return Err(Error::new(ErrorKind::InvalidDecision, message));
-        }
+        self.run.check_decisions(pause_id, decisions)?;
         for (id, decision) in decisions.iter() {
             let mut slots = self.run.turn.slots.iter();
-            if let Some(index) = slots.position(|it| it.call.id() == id && self.is_undecided(it)) {
+            if let Some(index) =
+                slots.position(|it| it.call.id() == id && self.run.is_undecided(it))
+            {
                 self.record(index, decision);
             }
         }
         // Whoever goes on with an interrupted run has to claim it first.
         self.needs_saving |= !self.is_at_rest();
         Ok(())
-    }
-
-    /// The undecided calls of a pause of this run.
-    ///
-    /// # Errors
-    ///
-    /// If the pause is not this run's or was closed.
-    pub fn pending(&self, pause_id: &str) -> Result<Vec<PendingCall>, Error> {
-        let is_current = self.open_pause(pause_id)? == self.run.steps;
-        Ok(if is_current {
-            self.undecided()
-        } else {
-            Vec::new()
-        })
-    }
-
-    fn open_pause(&self, pause_id: &str) -> Result<u32, Error> {
-        let step = self
-            .run
-            .paused_at(pause_id)
-            .ok_or_else(Error::unknown_pause)?;
-        if self.run.was_abandoned() {
-            return Err(Error::pause_closed());
-        }
-        Ok(step)
     }
 
     fn record(&mut self, index: usize, decision: Decision) {
@@ -147,16 +101,72 @@ impl Machine {
             }
         }
     }
+}
+
+impl Run {
+    /// Whether [`Machine::decide`] would take these decisions.
+    ///
+    /// # Errors
+    ///
+    /// As [`Machine::decide`].
+    pub fn check_decisions(&self, pause_id: &str, decisions: &Decisions) -> Result<(), Error> {
+        let step = self.open_pause(pause_id)?;
+        let of_pause = self.gated_calls.iter().filter(|call| call.step == step);
+        let mut approved: BTreeMap<_, _> = of_pause
+            .map(|call| {
+                (
+                    call.id.as_str(),
+                    call.decision.as_ref().map(Decision::is_approved),
+                )
+            })
+            .collect();
+        for (id, decision) in decisions.iter() {
+            let problem = match approved.get_mut(id) {
+                None => "a decision names a call that is not in this pause",
+                Some(Some(earlier)) if *earlier != decision.is_approved() => {
+                    "a decision contradicts an earlier one, which is final"
+                }
+                Some(slot) => {
+                    *slot = Some(decision.is_approved());
+                    continue;
+                }
+            };
+            let message = format!("{problem}; nothing was decided or run");
+            return Err(Error::new(ErrorKind::InvalidDecision, message));
+        }
+        Ok(())
+    }
+
+    /// The undecided calls of a pause of this run.
+    ///
+    /// # Errors
+    ///
+    /// If the pause is not this run's or was closed.
+    pub fn pending(&self, pause_id: &str) -> Result<Vec<PendingCall>, Error> {
+        let is_current = self.open_pause(pause_id)? == self.steps;
+        Ok(if is_current {
+            self.undecided()
+        } else {
+            Vec::new()
+        })
+    }
+
+    fn open_pause(&self, pause_id: &str) -> Result<u32, Error> {
+        let step = self.paused_at(pause_id).ok_or_else(Error::unknown_pause)?;
+        if self.was_abandoned() {
+            return Err(Error::pause_closed());
+        }
+        Ok(step)
+    }
 
     fn is_undecided(&self, slot: &Slot) -> bool {
         matches!(slot.state, State::Waiting)
             && slot.proposal.is_some()
-            && self.run.decision(slot.call.id()).is_none()
+            && self.decision(slot.call.id()).is_none()
     }
 
     pub(super) fn undecided(&self) -> Vec<PendingCall> {
         let undecided = self
-            .run
             .turn
             .slots
             .iter()
@@ -171,7 +181,7 @@ impl Machine {
             id: slot.call.id().to_owned(),
             proposal: slot.proposal.clone()?,
             takes_text: slot.recipient.kind == CallKind::Custom,
-            needs_person: self.run.conversation.doubts.needs_person(slot.call.tool()),
+            needs_person: self.conversation.doubts.needs_person(slot.call.tool()),
         })
     }
 }

@@ -1,7 +1,7 @@
 //! Ending a run, in good order or not, with a conversation that is valid to send.
 
 use super::failures::{self, Cutoff};
-use super::run::{Ending, Fate, State, Turn};
+use super::run::{Ending, Fate, Run, State, Turn};
 use super::{Action, Machine};
 use crate::outcome::Snapshot;
 use crate::{Answer, Error, ErrorKind, Outcome, Pause, Stop, StopReason, ToolChoice};
@@ -67,10 +67,34 @@ impl Machine {
     ///
     /// If the model never gave the answer or the call that was demanded, or the run was abandoned.
     pub fn into_outcome(mut self) -> Result<Outcome, Error> {
-        if self.run.is_paused {
-            let (id, pending) = (self.run.pause_id(self.run.steps), self.undecided());
-            let turn: Turn = std::mem::take(&mut self.run.turn);
-            turn.append_outputs(&mut self.run.conversation.history);
+        if !self.run.is_paused {
+            self.stop(StopReason::Cancelled);
+        }
+        self.run.into_outcome()
+    }
+
+    /// Attaches the conversation so far to `error`, with an output for every call.
+    pub fn fail(mut self, error: Error) -> Error {
+        self.suspend();
+        self.answer_open_calls();
+        self.run.attach_to(error)
+    }
+}
+
+impl Run {
+    /// [`Machine::into_outcome`] without an agent, for a run that has ended or paused.
+    ///
+    /// # Errors
+    ///
+    /// As [`Machine::into_outcome`]. A run that is under way is [`Busy`](ErrorKind::Busy).
+    pub fn into_outcome(mut self) -> Result<Outcome, Error> {
+        if !self.is_paused && !self.has_ended() {
+            return Err(Error::busy());
+        }
+        if self.is_paused {
+            let (id, pending) = (self.pause_id(self.steps), self.undecided());
+            let turn: Turn = std::mem::take(&mut self.turn);
+            turn.append_outputs(&mut self.conversation.history);
             let snapshot = self.into_snapshot();
             return Ok(Outcome::Paused(Pause {
                 id,
@@ -78,8 +102,7 @@ impl Machine {
                 snapshot,
             }));
         }
-        self.stop(StopReason::Cancelled);
-        let ending = self.run.ending.replace(Ending::Abandoned);
+        let ending = self.ending.replace(Ending::Abandoned);
         let snapshot = self.into_snapshot();
         let error = match ending {
             Some(Ending::Answered(text)) => {
@@ -116,28 +139,26 @@ impl Machine {
         Err(error.with_snapshot(snapshot))
     }
 
-    /// Attaches the conversation so far to `error`, with an output for every call.
-    pub fn fail(mut self, error: Error) -> Error {
-        self.suspend();
-        self.answer_open_calls();
+    /// Attaches the conversation and usage of a run that has ended to `error`.
+    pub fn attach_to(self, error: Error) -> Error {
         error.with_snapshot(self.into_snapshot())
     }
 
     pub(super) fn into_snapshot(self) -> Box<Snapshot> {
-        let provisional = self.run.is_resumable();
-        let mut conversation = self.run.conversation;
+        let provisional = self.is_resumable();
+        let mut conversation = self.conversation;
         conversation.provisional |= provisional;
         conversation.history.seal();
-        let mut settings = self.run.settings;
+        let mut settings = self.settings;
         // Going on from here must not force the call a second time.
-        if self.run.is_choice_met {
+        if self.is_choice_met {
             settings.tool_choice = Some(ToolChoice::Auto);
         }
         Box::new(Snapshot {
             conversation,
             message: None,
-            usage: self.run.usage,
-            steps: self.run.steps,
+            usage: self.usage,
+            steps: self.steps,
             settings,
         })
     }

@@ -38,7 +38,7 @@ impl Machine {
                 Ok(Answer {
                     text,
                     value: (),
-                    snapshot: self.into_snapshot(),
+                    snapshot: self.run.into_snapshot(),
                 })
             }
             Err(problems) => {

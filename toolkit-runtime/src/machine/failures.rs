@@ -103,7 +103,7 @@ pub(super) fn after_denial() -> ToolError {
     )
 }
 
-pub(super) fn tool_changed() -> ToolError {
+pub(crate) fn tool_changed() -> ToolError {
     not_run(
         "Not run, because the tool was changed or withdrawn while the call waited. Make the call again if it is still possible.",
     )

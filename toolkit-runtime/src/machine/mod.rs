@@ -56,12 +56,15 @@ mod settle;
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
-use toolkit_core::{Approval, Output, Proposal, Tool};
+use serde::{Deserialize, Serialize};
+use toolkit_core::{Approval, Output, Proposal, Tool, WholeOutput};
 
 use self::ask::Attempt;
 pub(crate) use self::plan::{AnswerFormat, Limits, Plan, StepTools, Terms};
 pub use self::run::Run;
+pub use crate::driver::{Executor, Order};
 pub use crate::wire::request::Request;
 use crate::{Activity, Call, Error, PendingCall, Verdict};
 
@@ -127,10 +130,11 @@ pub enum Work {
 }
 
 /// How a [`Job`] ended.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Report {
     /// The call's output. Any job may end so.
-    Output(Output),
+    Output(#[serde(with = "WholeOutput")] Output),
     /// The destructive call is fit to be decided on.
     Proposed(Proposal),
     /// The approver's verdict.
@@ -226,6 +230,16 @@ impl Machine {
     /// Whether the run has ended, or waits for a person.
     pub fn is_at_rest(&self) -> bool {
         self.run.ending.is_some() || self.run.is_paused
+    }
+
+    /// What is left of `max_duration`, which the driver enforces.
+    pub fn time_left(&self) -> Option<Duration> {
+        Some(self.terms.max_duration?.saturating_sub(self.run.time_spent))
+    }
+
+    /// Counts `time` against `max_duration`.
+    pub fn spend(&mut self, time: Duration) {
+        self.run.time_spent = self.run.time_spent.saturating_add(time);
     }
 
     /// The state to persist.

@@ -1,6 +1,7 @@
 //! The serialisable state of a run. Its fields are a stored format: changing one takes a new
 //! version and a migration.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::time::Duration;
@@ -152,12 +153,46 @@ impl Run {
         }
     }
 
+    /// As [`new`](Self::new), given the last run of the conversation, which has ended. If the
+    /// input's copy of the conversation has missed what that run did, it is brought up to date.
+    pub fn after(last: Self, input: impl Into<Input>) -> Self {
+        let mut input = input.into();
+        last.update(&mut input.conversation);
+        Self::new(input)
+    }
+
+    /// Gives `copy` the history of this ended run, if the caller has missed it.
+    pub(crate) fn update(self, copy: &mut Conversation) {
+        // Even a run that ended well may have lost its outcome on the way to the caller.
+        let is_missed = match self.conversation.generation.cmp(&copy.generation) {
+            Ordering::Greater => true,
+            Ordering::Equal => copy.provisional,
+            Ordering::Less => false,
+        };
+        if is_missed {
+            let outdated = std::mem::replace(copy, self.conversation);
+            copy.doubts.merge(&outdated.doubts);
+        } else {
+            copy.follow(&self.conversation);
+        }
+    }
+
+    /// The conversation so far, in which calls under way have no output yet.
+    pub fn conversation(&self) -> &Conversation {
+        &self.conversation
+    }
+
+    /// Whether the run waits for a person.
+    pub fn is_paused(&self) -> bool {
+        self.is_paused
+    }
+
     pub(super) fn pause_id(&self, step: u32) -> String {
         format!("{}_{step}_{}", self.conversation.id(), self.secret)
     }
 
     /// The id of the conversation that a pause id claims to belong to.
-    pub(crate) fn conversation_of(pause_id: &str) -> Option<&str> {
+    pub fn conversation_of(pause_id: &str) -> Option<&str> {
         let (conversation, _) = pause_id.split_once('_')?;
         id::is_well_formed(conversation).then_some(conversation)
     }

@@ -102,7 +102,7 @@ impl Machine {
                     Work::Propose
                 }
                 (State::Waiting, Some(_)) if !slot.was_reviewed => {
-                    Work::Review(self.pending_call(slot)?)
+                    Work::Review(self.run.pending_call(slot)?)
                 }
                 _ => continue,
             };

@@ -24,7 +24,7 @@ pub(crate) fn raw_json(value: &(impl Serialize + ?Sized)) -> Box<RawValue> {
 }
 
 /// A field that is decoded only on demand, so that a surprising type in it spoils nothing else.
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub(crate) struct Lazy<'a>(#[serde(borrow)] pub(crate) Option<&'a RawValue>);
 

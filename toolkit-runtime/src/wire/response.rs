@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::Lazy;
@@ -11,7 +11,7 @@ use super::parse_object;
 use crate::{Error, ErrorKind, Usage};
 
 /// A response object, without the request settings that it echoes.
-#[derive(Default, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
 pub(crate) struct Response<'a> {
     pub(crate) id: Lazy<'a>,
