@@ -149,7 +149,8 @@ impl Error {
         &mut self.0.server
     }
 
-    pub(crate) fn message(&self) -> &str {
+    /// What went wrong, without the status, code and advice that `Display` adds.
+    pub fn message(&self) -> &str {
         &self.0.message
     }
 

@@ -4,6 +4,8 @@ use std::future::poll_fn;
 use std::sync::atomic::Ordering;
 use std::task::{self, Poll, Waker};
 
+use serde_json::Value;
+
 use super::call::{Mode, Record};
 use super::{Call, Input, Summary, Tool, summary};
 use crate::json::{self, Json};
@@ -75,6 +77,16 @@ impl Tool {
             return approval_is_void().into();
         }
         self.run(proposal.arguments(), context, &invocation).await
+    }
+
+    /// What the model would read if the function returned `result`: capped, and marked as
+    /// untrusted if the tool is `open_world`. Nothing runs, so this is how to stub a tool.
+    pub fn output_for(&self, result: &Value) -> Output {
+        let limits = self.limits(&Invocation::new());
+        match result {
+            Value::String(text) => Output::of_text(text.into(), &limits),
+            value => Output::of_value(value, &limits).unwrap_or_else(Output::from),
+        }
     }
 
     async fn run(&self, arguments: &str, context: &Context, invocation: &Invocation) -> Output {

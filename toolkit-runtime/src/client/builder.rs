@@ -6,13 +6,11 @@ use std::time::Duration;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Url, redirect};
 
-use super::{Client, Config, Limits};
+use super::{Client, Config, Limits, MIN_SECRET};
 use crate::Error;
 
 const OPENAI_URL: &str = "https://api.openai.com/v1";
 const OPENAI_HOST: &str = "api.openai.com";
-/// A shorter header value is no credential, and would blot out ordinary words.
-const MIN_SECRET: usize = 8;
 
 /// Sets up a [`Client`].
 ///

@@ -14,6 +14,9 @@ pub(crate) use self::reply::Reply;
 pub(crate) use self::retry::is_retryable;
 use crate::Error;
 
+/// A shorter value is no credential, and would blot out ordinary words.
+const MIN_SECRET: usize = 8;
+
 /// A connection pool and credentials for a Responses API server. It is cheap to clone.
 ///
 /// The key never shows in `Debug` output, errors or logs, and redirects are not followed.
@@ -62,6 +65,13 @@ impl Client {
         ClientBuilder::default()
     }
 
+    /// Replaces this client's key and header values in `text` with `[redacted]`. A placeholder
+    /// key of under 8 bytes is left alone.
+    pub fn redact(&self, text: &str) -> String {
+        let secrets = self.0.secrets.iter().filter(|it| it.len() >= MIN_SECRET);
+        blot_out(text, secrets)
+    }
+
     pub(crate) fn endpoint(&self) -> &Url {
         &self.0.endpoint
     }
@@ -74,13 +84,18 @@ impl Client {
     /// Makes a server's words fit for a log: no credentials, no control characters, and short.
     fn scrub(&self, text: &str) -> String {
         const MAX_CHARS: usize = 1000;
-        let blot_out = |text: String, secret: &String| text.replace(secret, "[redacted]");
-        let text = self.0.secrets.iter().fold(text.trim().to_owned(), blot_out);
-        text.chars()
+        blot_out(text.trim(), self.0.secrets.iter())
+            .chars()
             .take(MAX_CHARS)
             .map(|c| if c.is_control() { ' ' } else { c })
             .collect()
     }
+}
+
+fn blot_out<'a>(text: &str, secrets: impl Iterator<Item = &'a String>) -> String {
+    secrets.fold(text.to_owned(), |text, secret| {
+        text.replace(secret, "[redacted]")
+    })
 }
 
 impl fmt::Debug for Client {

@@ -27,7 +27,8 @@ pub(crate) struct Reply {
 }
 
 impl Client {
-    /// Sends a [machine's](crate::machine) unstreamed request once, and returns the reply's JSON.
+    /// Sends a [machine's](crate::machine) request once, and returns the whole reply: JSON, or the
+    /// text of the event stream if the request asks for one.
     ///
     /// # Errors
     ///

@@ -11,8 +11,9 @@ const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(8);
 
 impl Client {
-    /// How long to wait before repeating a request that has been repeated `retries` times.
-    pub(crate) fn retry_delay(&self, error: &Error, retries: u32) -> Option<Duration> {
+    /// How long to wait before repeating a request that has been repeated `retries` times, or
+    /// `None` to give up. For those who [`send`](Self::send) requests themselves.
+    pub fn retry_delay(&self, error: &Error, retries: u32) -> Option<Duration> {
         if retries >= self.0.limits.retries || !is_retryable(error) {
             return None;
         }

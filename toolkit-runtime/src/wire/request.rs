@@ -23,6 +23,15 @@ pub struct Request {
 }
 
 impl Request {
+    /// A body that was written elsewhere, to send as it is. `is_streamed` repeats its `stream`
+    /// field, and chooses the timeouts.
+    pub fn from_json(body: impl Into<Bytes>, is_streamed: bool) -> Self {
+        Self {
+            chunks: [body.into()].into(),
+            is_streamed,
+        }
+    }
+
     /// The body in one piece.
     pub fn to_vec(&self) -> Vec<u8> {
         let chunks: Vec<&[u8]> = self.chunks.iter().map(AsRef::as_ref).collect();
