@@ -16,3 +16,18 @@ pub(crate) fn one_line(text: &str) -> String {
     }
     shown
 }
+
+/// As [`one_line`], of at most `limit` characters of `text`.
+pub(crate) fn clipped(text: &str, limit: usize) -> String {
+    let (head, marker) = clip(text, limit);
+    one_line(head) + &marker
+}
+
+/// The first `limit` characters, and a note of how many follow them.
+pub(crate) fn clip(text: &str, limit: usize) -> (&str, String) {
+    let Some((end, _)) = text.char_indices().nth(limit) else {
+        return (text, String::new());
+    };
+    let more = counted(text[end..].chars().count(), "more character");
+    (&text[..end], format!("…[{more}]"))
+}

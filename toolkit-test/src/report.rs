@@ -8,6 +8,7 @@ use toolkit_core::{Effect, Registry, Tool};
 use toolkit_runtime::{Agent, Overview};
 
 use crate::check_strict;
+use crate::eval::Results;
 use crate::printing::{counted, one_line};
 
 /// An agent's tools, strictness, loop, injected values and eval scores. It prints as Markdown.
@@ -40,6 +41,29 @@ impl Report {
     pub fn score(mut self, name: &str, passed: usize, total: usize) -> Self {
         self.scores
             .push(format!("{} {passed}/{total}", one_line(name)));
+        self
+    }
+
+    /// Adds the scores of an [`Eval`](crate::eval::Eval), with their intervals. It says so if the
+    /// tools have changed since.
+    pub fn evals(mut self, results: &Results) -> Self {
+        let scores = results
+            .scores()
+            .map(|(metric, it)| format!("{metric} {it}"));
+        let calls = results.calls_per_task();
+        let calls = calls.map(|it| format!("{:.2} calls per task", it.value));
+        let unscored = results.cases().iter().filter(|it| it.marks.is_empty());
+        let unscored = Some(unscored.count()).filter(|&count| count > 0);
+        let unscored = unscored.map(|count| format!("{} not run", counted(count, "case")));
+        let parts: Vec<_> = scores.chain(calls).chain(unscored).collect();
+        let age = if results.is_about(&self.registry) {
+            ""
+        } else {
+            " (before the tools last changed)"
+        };
+        let model = one_line(results.model());
+        self.scores
+            .push(format!("{model}{age}: {}", parts.join(", ")));
         self
     }
 

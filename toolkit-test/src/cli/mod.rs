@@ -20,6 +20,7 @@
 //! Beside subcommands of your own, put it in a variant marked `#[command(flatten)]`.
 
 mod call;
+mod eval;
 
 use std::error::Error;
 use std::fmt::Display;
@@ -31,6 +32,8 @@ use toolkit_core::Context;
 use toolkit_runtime::Agent;
 
 pub use self::call::CallArgs;
+pub use self::eval::{EvalArgs, ReportArgs};
+use crate::eval::Eval;
 use crate::printing::one_line;
 use crate::{Report, Review, Rule, UnknownRule};
 
@@ -47,9 +50,11 @@ pub enum Command {
     /// Check the tools' design, and fail on any finding
     Review(ReviewArgs),
     /// Summarise the tools, the loop's limits and what is injected, as Markdown
-    Report,
+    Report(ReportArgs),
     /// Call one tool without a model. A destructive one asks first
     Call(CallArgs),
+    /// Score how well the model picks tools and arguments. No tool runs
+    Eval(Box<EvalArgs>),
 }
 
 /// The options of `review`.
@@ -72,13 +77,14 @@ fn allowance(text: &str) -> Result<(Rule, Option<String>), UnknownRule> {
 }
 
 /// What the subcommands work on.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 #[must_use]
 pub struct Program {
     agent: Agent,
     ctx: Context,
     review: Review,
     report: Report,
+    eval: Eval,
 }
 
 impl Program {
@@ -87,6 +93,7 @@ impl Program {
         Self {
             review: Review::of_agent(&agent),
             report: Report::of(&agent),
+            eval: Eval::new(&agent),
             agent,
             ctx,
         }
@@ -104,8 +111,14 @@ impl Program {
         self
     }
 
-    /// Carries out `command`. The exit code is 1 for a finding or a call that failed or was not
-    /// approved, and 2 if the command could not run.
+    /// Sets up what `eval` runs, as in `.eval(|it| it.check("tool", rule))`.
+    pub fn eval(mut self, set_up: impl FnOnce(Eval) -> Eval) -> Self {
+        self.eval = set_up(self.eval);
+        self
+    }
+
+    /// Carries out `command`. The exit code is 1 for a finding, a failed eval or a call that failed
+    /// or was not approved, and 2 if the command could not run.
     pub async fn run(self, command: Command) -> ExitCode {
         match self.dispatch(command).await {
             Ok(true) => ExitCode::SUCCESS,
@@ -120,8 +133,9 @@ impl Program {
     async fn dispatch(self, command: Command) -> Passed {
         match command {
             Command::Schema => print(self.agent.overview().definitions)?,
-            Command::Report => print(self.report)?,
+            Command::Report(args) => print(args.add_to(self.report)?)?,
             Command::Review(args) => return args.run(self.review),
+            Command::Eval(args) => return args.run(&self.agent, self.eval).await,
             Command::Call(args) => return args.run(&self.agent, &self.ctx).await,
         }
         Ok(true)

@@ -14,13 +14,11 @@ mod transport;
 mod verdict;
 
 use std::fmt;
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use tokio::net::TcpListener;
-use tokio::task::JoinHandle;
 use toolkit_runtime::Client;
 
+use crate::loopback::{Loopback, fail_on_drop};
 pub use request::Request;
 use session::{Script, Session, Strictness};
 pub use step::Step;
@@ -55,7 +53,7 @@ pub use verdict::{Problem, ScriptError};
 pub struct ScriptedServer {
     url: String,
     session: Arc<Session>,
-    listener: JoinHandle<()>,
+    _listener: Loopback,
 }
 
 impl ScriptedServer {
@@ -77,17 +75,16 @@ impl ScriptedServer {
     }
 
     async fn listen(script: Script, strictness: Strictness) -> Self {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+        let session = Arc::new(Session::new(script, strictness));
+        let shared = Arc::clone(&session);
+        let respond = move |request| transport::respond(Arc::clone(&shared), request);
+        let listener = Loopback::serve(respond)
             .await
             .expect("a free loopback port");
-        let address = listener
-            .local_addr()
-            .expect("a bound socket has an address");
-        let session = Arc::new(Session::new(script, strictness));
         Self {
-            url: format!("http://{address}/v1"),
-            listener: tokio::spawn(transport::serve(listener, Arc::clone(&session))),
+            url: format!("http://{}/v1", listener.address()),
             session,
+            _listener: listener,
         }
     }
 
@@ -123,15 +120,7 @@ impl ScriptedServer {
 
 impl Drop for ScriptedServer {
     fn drop(&mut self) {
-        self.listener.abort();
-        if let Err(verdict) = self.session.take_verdict() {
-            // A test that is already failing has often failed because of this, so it is still shown.
-            if std::thread::panicking() {
-                eprintln!("{verdict}");
-            } else {
-                panic!("{verdict}");
-            }
-        }
+        fail_on_drop(self.session.take_verdict());
     }
 }
 

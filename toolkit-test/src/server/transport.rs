@@ -8,12 +8,8 @@ use futures_util::future::{self, OptionFuture};
 use futures_util::stream::{self, BoxStream, Stream, StreamExt, TryStreamExt};
 use http_body_util::{BodyExt, StreamBody};
 use hyper::body::{Frame, Incoming};
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
 use hyper::{Response, StatusCode};
-use hyper_util::rt::TokioIo;
-use tokio::net::TcpListener;
-use tokio::task::{JoinSet, yield_now};
+use tokio::task::yield_now;
 
 use super::Request;
 use super::session::Session;
@@ -32,25 +28,8 @@ pub(super) enum Answer {
 
 type Body = StreamBody<BoxStream<'static, io::Result<Frame<Bytes>>>>;
 
-/// Serves until dropped, which also closes every open connection.
-pub(super) async fn serve(listener: TcpListener, session: Arc<Session>) {
-    let mut connections = JoinSet::new();
-    loop {
-        while connections.try_join_next().is_some() {}
-        let Ok((socket, _)) = listener.accept().await else {
-            yield_now().await;
-            continue;
-        };
-        // Without it, each small piece of a body would wait for the last one's acknowledgement.
-        _ = socket.set_nodelay(true);
-        let session = Arc::clone(&session);
-        let service = service_fn(move |request| respond(Arc::clone(&session), request));
-        connections.spawn(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
-    }
-}
-
 /// An error makes hyper close the connection without a response.
-async fn respond(
+pub(super) async fn respond(
     session: Arc<Session>,
     request: hyper::Request<Incoming>,
 ) -> io::Result<Response<Body>> {

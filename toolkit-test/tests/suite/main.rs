@@ -1,4 +1,6 @@
 //! Every test of this crate, in one binary because linking is slow.
 
+mod eval;
+mod record;
 mod server;
 mod strict;
