@@ -12,10 +12,13 @@ use anyhow::Result;
 use sqlx::SqlitePool;
 use sqlx::sqlite::SqlitePoolOptions;
 use toolkit_core::{Context, Page, Registry};
-use toolkit_runtime::{Agent, Client};
+use toolkit_runtime::{Agent, AgentBuilder, Client};
 
 const INSTRUCTIONS: &str = "You help the staff of a support desk. Look facts up, and never guess an id or an amount. \
                             Answer briefly.";
+
+/// The SQL that creates the desk's tables and fills them.
+pub const SAMPLE_DATABASE: &str = concat!(include_str!("schema.sql"), include_str!("seed.sql"));
 
 /// Who is signed in. A web service would take this from its authentication layer.
 #[derive(Clone, Debug)]
@@ -34,20 +37,18 @@ pub async fn open_database() -> sqlx::Result<SqlitePool> {
         .idle_timeout(None)
         .max_lifetime(None);
     let db = options.connect("sqlite::memory:").await?;
-    sqlx::raw_sql(concat!(
-        include_str!("schema.sql"),
-        include_str!("seed.sql")
-    ))
-    .execute(&db)
-    .await?;
+    sqlx::raw_sql(SAMPLE_DATABASE).execute(&db).await?;
     Ok(db)
 }
 
 /// The desk's agent. One serves every tenant.
 pub fn agent(client: Client, model: &str) -> Result<Agent> {
-    Ok(Agent::builder(client, model, Registry::group("support")?)
-        .instructions(INSTRUCTIONS)
-        .build()?)
+    Ok(agent_builder(client, model)?.build()?)
+}
+
+/// The desk's agent, open to further settings.
+pub fn agent_builder(client: Client, model: &str) -> Result<AgentBuilder> {
+    Ok(Agent::builder(client, model, Registry::group("support")?).instructions(INSTRUCTIONS))
 }
 
 /// What the tools are lent for one person's requests.

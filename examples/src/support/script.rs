@@ -9,9 +9,11 @@ use toolkit_test::{Request, ScriptedServer, Step};
 
 use crate::terminal::Terminal;
 
-const NOTICE: &str = "The model is scripted, because OPENAI_MODEL is not set. \
+/// What to tell the person before the script plays.
+pub const NOTICE: &str = "The model is scripted, because OPENAI_MODEL is not set. \
                       The tools, the database and the HTTP requests are real.";
-const REQUEST: &str = "Dana says she was charged twice. Sort out ticket TCK-1.";
+/// The request that the script answers, whatever was asked.
+pub const REQUEST: &str = "Dana says she was charged twice. Sort out ticket TCK-1.";
 
 /// Runs the desk's agent against a scripted server.
 pub async fn play(terminal: &mut Terminal<impl Write, impl BufRead>, ctx: &Context) -> Result<()> {
@@ -25,12 +27,12 @@ pub async fn play(terminal: &mut Terminal<impl Write, impl BufRead>, ctx: &Conte
     run.map(drop)
 }
 
-/// Reads the results so far, so that what the script says is true of what happened.
-fn next_step(request: &Request) -> Step {
-    let outputs = request.outputs();
-    let results: Vec<Value> = outputs
-        .iter()
-        .map(|(_, output)| serde_json::from_str(output).unwrap_or_default())
+/// Reads the turn's results so far, so that what the script says is true of what happened.
+pub fn next_step(request: &Request) -> Step {
+    let mut turns = request.input().rsplit(|item| item["role"] == "user");
+    let results: Vec<Value> = (turns.next().into_iter().flatten())
+        .filter_map(|item| item["output"].as_str())
+        .map(|output| serde_json::from_str(output).unwrap_or_default())
         .collect();
     let errors: Vec<_> = results
         .iter()

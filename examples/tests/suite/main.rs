@@ -1,5 +1,6 @@
 //! Every test of the examples, in one binary because linking is slow.
 
+mod chat;
 mod conversation;
 mod jobs;
 mod live;

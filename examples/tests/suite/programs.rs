@@ -10,7 +10,7 @@ fn support() -> Command {
     program(env!("CARGO_BIN_EXE_support"))
 }
 
-fn program(path: &str) -> Command {
+pub(crate) fn program(path: &str) -> Command {
     let mut command = Command::new(path);
     for name in ["MODEL", "API_KEY", "BASE_URL", "ORG_ID", "PROJECT_ID"] {
         command.env_remove(format!("OPENAI_{name}"));
