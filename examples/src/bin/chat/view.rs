@@ -13,7 +13,7 @@ pub(crate) enum Update {
     Entry(Entry),
     /// The model's response is complete.
     Keep,
-    /// The response broke off, so what has come since the last `Keep` comes again.
+    /// The response broke off, so the text since the last `Keep` comes again.
     Discard,
     Error(String),
     /// The whole chat. It ends every reply.

@@ -67,7 +67,9 @@ const updates = {
   },
   entry: (entry) => entries[entry.kind](entry),
   keep: () => (kept = $("log").children.length),
-  discard: () => [...$("log").children].slice(kept).forEach((node) => node.remove()),
+  discard() {
+    for (const node of $("log").querySelectorAll(`.model:nth-child(n + ${kept + 1})`)) node.remove();
+  },
   error: (message) => $("error").replaceChildren(message),
   view(view) {
     $("notice").replaceChildren(view.script?.notice ?? "");
