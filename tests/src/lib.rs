@@ -14,6 +14,7 @@ pages!(
     client,
     control,
     conversations,
+    deployment,
     observability,
     runs,
     streaming,
