@@ -1,0 +1,3 @@
+fn main() -> std::io::Result<()> {
+    template::generate("tools.rs", template::AGENT_TOOLS, "tools.rs")
+}
