@@ -1,3 +1,3 @@
 fn main() -> std::io::Result<()> {
-    template::generate("tools.rs", template::AGENT_TOOLS, "tools.rs")
+    template::generate(include_str!("tools.rs"), template::AGENT_TOOLS, "tools.rs")
 }

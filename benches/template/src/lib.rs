@@ -24,10 +24,9 @@ pub fn expand(template: &str, tools: usize) -> String {
     source
 }
 
-/// From a build script: expands the template at `path` to `$OUT_DIR/{name}`.
-pub fn generate(path: &str, tools: usize, name: &str) -> io::Result<()> {
-    println!("cargo::rerun-if-changed={path}");
+/// From a build script: expands `template` into `$OUT_DIR/{name}`.
+pub fn generate(template: &str, tools: usize, name: &str) -> io::Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
     let out_dir = env::var("OUT_DIR").map_err(io::Error::other)?;
-    let source = expand(&fs::read_to_string(path)?, tools);
-    fs::write(Path::new(&out_dir).join(name), source)
+    fs::write(Path::new(&out_dir).join(name), expand(template, tools))
 }

@@ -62,7 +62,7 @@ impl HandWritten {
         while let Some(event) = events.try_next().await? {
             match event {
                 ResponseStreamEvent::ResponseOutputTextDelta(event) => {
-                    deltas.push_str(&event.delta)
+                    deltas.push_str(&event.delta);
                 }
                 ResponseStreamEvent::ResponseCompleted(event) => return Ok(event.response),
                 _ => {}

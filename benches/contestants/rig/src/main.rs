@@ -50,7 +50,7 @@ impl workload::Agent for Rig {
     }
 
     async fn run(&self) -> Result<String> {
-        Ok(self.prompt().await?.output().to_owned())
+        Ok(self.prompt().await?.output())
     }
 
     async fn stream(&self) -> Result<String> {
