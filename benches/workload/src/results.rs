@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 /// A query that makes a tool sleep for `limit` milliseconds.
 pub(crate) const SLOW_QUERY: &str = "slow";
@@ -14,12 +14,12 @@ pub(crate) const VARIANTS: usize = 7;
 static PAGES: OnceLock<[Page; VARIANTS]> = OnceLock::new();
 
 // Fields are in alphabetical order, so that going through `serde_json::Value` changes no byte.
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 pub struct Page {
     invoices: Vec<Invoice>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Serialize)]
 struct Invoice {
     amount_cents: usize,
     customer: String,
