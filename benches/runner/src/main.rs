@@ -83,21 +83,19 @@ impl Options {
         Ok(Outcome::new(row, figures.collect()))
     }
 
-    fn report(&self, outcomes: &[Outcome]) -> Result<()> {
-        let machine = machine()?;
+    /// Writes the result files and returns the tables.
+    fn save(&self, machine: &str, outcomes: &[Outcome]) -> Result<String> {
         let markdown = format!(
             "{}{machine}. Rounds: {}.\n",
             table::render(outcomes),
             self.rounds
         );
-        print!("{markdown}");
         let results = json!({"machine": machine, "rows": outcomes});
         fs::create_dir_all(&self.out)?;
-        fs::write(self.out.join("results.md"), markdown)?;
+        fs::write(self.out.join("results.md"), &markdown)?;
         fs::write(self.out.join("results.json"), format!("{results:#}\n"))?;
         fs::write(self.out.join("chart.svg"), chart::render(outcomes))?;
-        eprintln!("Results are in {}", self.out.display());
-        Ok(())
+        Ok(markdown)
     }
 }
 
@@ -129,6 +127,7 @@ fn main() -> Result<()> {
     let (_, most_files) = getrlimit(Resource::RLIMIT_NOFILE)?;
     setrlimit(Resource::RLIMIT_NOFILE, most_files, most_files)?;
 
+    let machine = machine()?;
     let (mut outcomes, mut failed) = (Vec::new(), Vec::new());
     for row in &rows {
         eprintln!("Measuring {}", row.name);
@@ -139,8 +138,11 @@ fn main() -> Result<()> {
                 failed.push(row.name);
             }
         }
+        // After each row, so that an interrupted run keeps what it has measured.
+        options.save(&machine, &outcomes)?;
     }
-    options.report(&outcomes)?;
+    print!("{}", options.save(&machine, &outcomes)?);
+    eprintln!("Results are in {}", options.out.display());
     ensure!(
         failed.is_empty(),
         "these rows failed: {}",
