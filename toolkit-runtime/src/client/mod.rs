@@ -1,4 +1,5 @@
 mod builder;
+mod pump;
 mod reply;
 mod retry;
 

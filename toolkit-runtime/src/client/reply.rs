@@ -4,9 +4,11 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
-use reqwest::{Body, Method};
+use reqwest::{Body, Method, StatusCode};
+use tokio::time::error::Elapsed;
 use tokio::time::{Instant, timeout};
 
+use super::pump::Pump;
 use super::{Client, retry};
 use crate::machine::Request;
 use crate::wire::fault::Fault;
@@ -19,11 +21,17 @@ const DEFAULT_TOTAL_STREAMED: Duration = Duration::from_hours(1);
 /// A reply whose body is still to be read.
 pub(crate) struct Reply {
     client: Client,
-    response: reqwest::Response,
-    asked_for_stream: bool,
+    status: StatusCode,
+    headers: HeaderMap,
+    source: Source,
     started: Instant,
     total: Duration,
     received: usize,
+}
+
+enum Source {
+    Whole(reqwest::Response),
+    Stream(Pump),
 }
 
 impl Client {
@@ -55,32 +63,42 @@ impl Client {
             .body(Body::wrap(request))
             .send();
         let started = Instant::now();
+        let sent = timeout(patience, sending).await;
+        let mut response = self.check_connection(sent)?;
+        let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+        // Some servers ignore `stream`, so what was sent counts for more than what was asked.
+        let is_stream = match header(&headers, CONTENT_TYPE.as_str()) {
+            Some(media_type) if media_type.starts_with("text/event-stream") => true,
+            Some(media_type) if media_type.starts_with("application/json") => false,
+            _ => asked_for_stream,
+        };
         let mut reply = Reply {
-            response: self.within(patience, sending).await?,
             client: self.clone(),
-            asked_for_stream,
+            status,
+            headers,
+            source: if is_stream {
+                Source::Stream(Pump::start(response))
+            } else {
+                Source::Whole(response)
+            },
             started,
             total,
             received: 0,
         };
-        if reply.response.status().is_success() {
+        if status.is_success() {
             return Ok(reply);
         }
         // The status says enough even if the body never comes.
         let body = reply.body().await.unwrap_or_default();
         let mut fault = Fault::parse(&String::from_utf8_lossy(&body));
         if fault.message.trim().is_empty() {
-            fault.message = reply.response.status().to_string();
+            fault.message = status.to_string();
         }
         Err(reply.explain(fault.into_error(ErrorKind::Api)))
     }
 
-    async fn within<T>(
-        &self,
-        patience: Duration,
-        exchange: impl Future<Output = reqwest::Result<T>>,
-    ) -> Result<T, Error> {
-        let (kind, what, cause) = match timeout(patience, exchange).await {
+    fn check_connection<T>(&self, result: Result<reqwest::Result<T>, Elapsed>) -> Result<T, Error> {
+        let (kind, what, cause) = match result {
             Ok(Ok(value)) => return Ok(value),
             Ok(Err(cause)) if cause.is_timeout() => (ErrorKind::Timeout, "timed out", Some(cause)),
             Ok(Err(cause)) => (ErrorKind::Connection, "failed", Some(cause)),
@@ -96,13 +114,8 @@ impl Client {
 }
 
 impl Reply {
-    /// Goes by what the server sent, since some ignore `stream`.
     pub(crate) fn is_stream(&self) -> bool {
-        match header(self.response.headers(), CONTENT_TYPE.as_str()) {
-            Some(media_type) if media_type.starts_with("text/event-stream") => true,
-            Some(media_type) if media_type.starts_with("application/json") => false,
-            _ => self.asked_for_stream,
-        }
+        matches!(self.source, Source::Stream(_))
     }
 
     pub(crate) async fn chunk(&mut self) -> Result<Option<Bytes>, Error> {
@@ -114,9 +127,12 @@ impl Reply {
             if left.is_zero() {
                 std::future::pending::<()>().await;
             }
-            self.response.chunk().await
+            match &mut self.source {
+                Source::Whole(response) => response.chunk().await,
+                Source::Stream(pump) => pump.chunk().await,
+            }
         };
-        let chunk = self.client.within(patience, next).await?;
+        let chunk = self.client.check_connection(timeout(patience, next).await)?;
         self.received += chunk.as_ref().map_or(0, Bytes::len);
         if self.received > limits.response_bytes {
             let limit = limits.response_bytes;
@@ -148,11 +164,11 @@ impl Reply {
 
     /// Adds to `error` what the reply's head says, and what to do about it.
     pub(crate) fn explain(&self, mut error: Error) -> Error {
-        let headers = self.response.headers();
+        let headers = &self.headers;
         let asked_wait = retry_after(headers).or_else(|| retry::wait_in_message(error.message()));
         let is_http_error = error.kind() == ErrorKind::Api;
         let server = error.server_mut();
-        server.status = Some(self.response.status().as_u16());
+        server.status = Some(self.status.as_u16());
         server.request_id = header(headers, "x-request-id").map(str::to_owned);
         server.retry_after = asked_wait;
         if is_http_error {

@@ -29,9 +29,14 @@ impl History {
     }
 
     pub(crate) fn push(&mut self, item: &(impl Serialize + ?Sized)) {
+        self.push_with(|buffer| crate::wire::write_json(buffer, item));
+    }
+
+    /// Adds the one JSON value that `write` appends to the buffer.
+    pub(crate) fn push_with(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
         let start = self.tail.len();
         self.tail.push(b',');
-        crate::wire::write_json(&mut self.tail, item);
+        write(&mut self.tail);
         self.lengths.push(self.tail.len() - start);
     }
 

@@ -1,7 +1,7 @@
 //! A view of the few fields of an item that the loop reads.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use serde::de::IgnoredAny;
@@ -173,7 +173,7 @@ impl<'a> Fields<'a> {
 
 /// Ids that a further item must not repeat. A hash collision only costs a needless fresh id.
 #[derive(Clone, Default)]
-pub(crate) struct UsedIds(HashSet<u64>);
+pub(crate) struct UsedIds(BTreeSet<u64>);
 
 #[derive(Clone, Copy, Hash)]
 pub(crate) enum Id<'a> {

@@ -34,10 +34,10 @@ impl<'a> Lazy<'a> {
     }
 
     pub(crate) fn text(self) -> Option<Cow<'a, str>> {
-        #[derive(Deserialize)]
-        struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-        self.get().map(|Text(text)| text)
+        match self.0?.get().strip_prefix('"')?.strip_suffix('"')? {
+            plain if !plain.contains('\\') => Some(plain.into()),
+            _ => self.get().map(Cow::Owned),
+        }
     }
 
     pub(crate) fn non_empty_text(self) -> Option<Cow<'a, str>> {

@@ -7,6 +7,8 @@ use serde_json::value::RawValue;
 use toolkit_core::Output;
 
 use super::item::{CallKind, Fields};
+use super::request::write_field;
+use super::write_json;
 use crate::conversation::History;
 
 #[derive(Serialize)]
@@ -73,23 +75,24 @@ impl Recipient {
     }
 
     pub(crate) fn append(&self, call_id: &str, output: &Reply, history: &mut History) {
-        #[derive(Serialize)]
-        struct Item<'a> {
-            r#type: &'static str,
-            call_id: &'a str,
-            output: &'a Reply,
-            #[serde(skip_serializing_if = "Option::is_none")]
-            caller: Option<&'a RawValue>,
-        }
-
-        history.push(&Item {
-            r#type: match self.kind {
-                CallKind::Function => "function_call_output",
-                CallKind::Custom => "custom_tool_call_output",
-            },
-            call_id,
-            output,
-            caller: self.caller.as_deref(),
+        history.push_with(|item| {
+            item.extend_from_slice(match self.kind {
+                CallKind::Function => br#"{"type":"function_call_output""#,
+                CallKind::Custom => br#"{"type":"custom_tool_call_output""#,
+            });
+            write_field(item, "call_id", call_id);
+            if let Some(caller) = &self.caller {
+                write_field(item, "caller", caller);
+            }
+            item.extend_from_slice(br#","output":"#);
+            match output {
+                // Results are most of what a run sends, and JSON is dense with quotes to escape.
+                Reply::Fresh(output) if output.attachments().is_empty() => {
+                    item.extend_from_slice(json_escape_simd::escape(output.text()).as_bytes());
+                }
+                output => write_json(item, output),
+            }
+            item.push(b'}');
         });
     }
 }
