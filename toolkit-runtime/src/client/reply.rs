@@ -4,12 +4,12 @@ use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
-use reqwest::{Body, Method, StatusCode};
+use reqwest::{Body, Response, StatusCode};
 use tokio::time::error::Elapsed;
 use tokio::time::{Instant, timeout};
 
 use super::pump::Pump;
-use super::{Client, retry};
+use super::{Client, Config, retry};
 use crate::machine::Request;
 use crate::wire::fault::Fault;
 use crate::{Error, ErrorKind};
@@ -30,7 +30,7 @@ pub(crate) struct Reply {
 }
 
 enum Source {
-    Whole(reqwest::Response),
+    Whole(Response),
     Stream(Pump),
 }
 
@@ -57,14 +57,38 @@ impl Client {
         let total = config.limits.total.unwrap_or(default_total);
         let patience = config.limits.idle.unwrap_or(default_idle).min(total);
 
-        let builder = config.http.request(Method::POST, config.endpoint.clone());
-        let sending = builder
-            .headers(config.headers.clone())
-            .body(Body::wrap(request))
-            .send();
         let started = Instant::now();
-        let sent = timeout(patience, sending).await;
-        let mut response = self.check_connection(sent)?;
+        let sent = timeout(patience, self.post(request)).await;
+        let mut reply = self.reply(
+            self.check_connection(sent)?,
+            asked_for_stream,
+            started,
+            total,
+        );
+        if reply.status.is_success() {
+            return Ok(reply);
+        }
+        Err(Box::pin(reply.refusal()).await)
+    }
+
+    fn post(&self, request: Request) -> impl Future<Output = reqwest::Result<Response>> {
+        let Config {
+            http,
+            endpoint,
+            headers,
+            ..
+        } = &*self.0;
+        let builder = http.post(endpoint.clone()).headers(headers.clone());
+        builder.body(Body::wrap(request)).send()
+    }
+
+    fn reply(
+        &self,
+        mut response: Response,
+        asked_for_stream: bool,
+        started: Instant,
+        total: Duration,
+    ) -> Reply {
         let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
         // Some servers ignore `stream`, so what was sent counts for more than what was asked.
         let is_stream = match header(&headers, CONTENT_TYPE.as_str()) {
@@ -72,7 +96,7 @@ impl Client {
             Some(media_type) if media_type.starts_with("application/json") => false,
             _ => asked_for_stream,
         };
-        let mut reply = Reply {
+        Reply {
             client: self.clone(),
             status,
             headers,
@@ -84,17 +108,7 @@ impl Client {
             started,
             total,
             received: 0,
-        };
-        if status.is_success() {
-            return Ok(reply);
         }
-        // The status says enough even if the body never comes.
-        let body = reply.body().await.unwrap_or_default();
-        let mut fault = Fault::parse(&String::from_utf8_lossy(&body));
-        if fault.message.trim().is_empty() {
-            fault.message = status.to_string();
-        }
-        Err(reply.explain(fault.into_error(ErrorKind::Api)))
     }
 
     fn check_connection<T>(&self, result: Result<reqwest::Result<T>, Elapsed>) -> Result<T, Error> {
@@ -132,7 +146,9 @@ impl Reply {
                 Source::Stream(pump) => pump.chunk().await,
             }
         };
-        let chunk = self.client.check_connection(timeout(patience, next).await)?;
+        let chunk = self
+            .client
+            .check_connection(timeout(patience, next).await)?;
         self.received += chunk.as_ref().map_or(0, Bytes::len);
         if self.received > limits.response_bytes {
             let limit = limits.response_bytes;
@@ -160,6 +176,16 @@ impl Reply {
         } else {
             whole.into()
         })
+    }
+
+    async fn refusal(&mut self) -> Error {
+        // The status says enough even if the body never comes.
+        let body = self.body().await.unwrap_or_default();
+        let mut fault = Fault::parse(&String::from_utf8_lossy(&body));
+        if fault.message.trim().is_empty() {
+            fault.message = self.status.to_string();
+        }
+        self.explain(fault.into_error(ErrorKind::Api))
     }
 
     /// Adds to `error` what the reply's head says, and what to do about it.

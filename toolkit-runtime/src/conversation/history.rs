@@ -24,6 +24,10 @@ impl History {
         self.lengths.iter().skip(first).sum()
     }
 
+    pub(crate) fn chunk_count(&self) -> usize {
+        self.sealed.len() + usize::from(!self.tail.is_empty())
+    }
+
     pub(crate) fn reserve(&mut self, bytes: usize) {
         self.tail.reserve_exact(bytes);
     }

@@ -1,6 +1,7 @@
 //! One step's request, with its retries.
 
 use std::num::NonZeroUsize;
+use std::pin::pin;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
@@ -11,8 +12,11 @@ use super::{Driver, Event, Halt, telemetry};
 use crate::agent::Shared;
 use crate::client::Reply;
 use crate::machine::Machine;
-use crate::wire::response::{Response, StreamEvent};
+use crate::wire::event::StreamEvent;
+use crate::wire::response::Response;
 use crate::{Error, ErrorKind};
+
+const USUAL_EVENT_BYTES: usize = 1024;
 
 impl Driver {
     pub(super) async fn ask(&mut self) -> Result<(), Halt> {
@@ -54,14 +58,14 @@ impl Driver {
             tracing::warn!(?kind, status, code, ?delay, "repeating the request");
             self.observer.publish(&mut self.machine);
             self.observer.send(|| Event::Retrying);
-            self.alongside(tokio::time::sleep(delay)).await?;
+            self.alongside(pin!(tokio::time::sleep(delay))).await?;
         }
     }
 
     async fn attempt(&mut self, span: &Span) -> Result<(), Halt> {
         let request = self.machine.request(self.observer.is_streaming());
         let client = self.agent().client.clone();
-        let mut reply = self.alongside(client.open(request)).await??;
+        let mut reply = self.alongside(pin!(client.open(request))).await??;
         let result = if reply.is_stream() {
             self.read_stream(&mut reply, span).await
         } else {
@@ -74,16 +78,17 @@ impl Driver {
     }
 
     async fn read_whole(&mut self, reply: &mut Reply, span: &Span) -> Result<(), Halt> {
-        let body = self.alongside(reply.body()).await??;
+        let body = self.alongside(pin!(reply.body())).await??;
         Ok(self.complete(&parse_body(&body)?, false, span)?)
     }
 
     async fn read_stream(&mut self, reply: &mut Reply, span: &Span) -> Result<(), Halt> {
         // The reply as a whole is limited, so an event needs no limit of its own.
-        let mut decoder = SseDecoder::with_limit(NonZeroUsize::MAX);
+        let new_decoder = || SseDecoder::with_limit(NonZeroUsize::MAX);
+        let mut decoder = new_decoder();
         let mut has_streamed_text = false;
         loop {
-            let chunk = self.alongside(reply.chunk()).await??;
+            let chunk = self.alongside(pin!(reply.chunk())).await??;
             let is_last = chunk.is_none();
             // Some servers close without the blank line that ends their last event.
             let mut chunk = chunk.unwrap_or(Bytes::from_static(b"\n\n"));
@@ -91,7 +96,11 @@ impl Driver {
                 let Ok(SseEvent::Message(frame)) = frame else {
                     continue;
                 };
-                match StreamEvent::parse(&frame.data) {
+                if frame.data.capacity() > USUAL_EVENT_BYTES {
+                    // It would allocate as much again for each event that follows.
+                    decoder = new_decoder();
+                }
+                match StreamEvent::parse(&frame.event, &frame.data) {
                     Some(StreamEvent::Text(text)) => {
                         has_streamed_text = true;
                         self.observer.send(|| Event::Text(text.into_owned()));

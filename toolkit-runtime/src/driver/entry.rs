@@ -54,16 +54,20 @@ impl Session {
                 return Err(error.with_snapshot(Snapshot::unstarted(input).into()));
             }
         }
+        let mut driver = self.start(input)?;
+        let result = driver.drive().await;
+        driver.finish(result).await
+    }
+
+    fn start(self, input: Input) -> Result<Box<Driver>, Error> {
         let machine = self.machine(Run::new(input));
-        if let Err(error) = machine
+        match machine
             .check_settings()
             .and_then(|()| self.check_context(&machine))
         {
-            return Err(machine.fail(error));
+            Ok(()) => Ok(Driver::new(self, machine, Claim::default())),
+            Err(error) => Err(machine.fail(error)),
         }
-        let mut driver = Driver::new(self, machine, Claim::default());
-        let result = driver.drive().await;
-        driver.finish(result).await
     }
 
     pub(crate) async fn resume(

@@ -10,7 +10,7 @@ mod storage;
 mod telemetry;
 
 use std::future::poll_fn;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{self, Poll};
 use std::time::Duration;
@@ -69,9 +69,10 @@ impl From<Error> for Halt {
 }
 
 impl Driver {
-    fn new(session: Session, machine: Machine, claim: Claim) -> Self {
+    /// Boxed, since a future has room for every copy of what is moved through it.
+    fn new(session: Session, machine: Machine, claim: Claim) -> Box<Self> {
         let left = machine.time_left();
-        Self {
+        Box::new(Self {
             observer: Observer::new(&session, machine.run().conversation.id()),
             session,
             machine,
@@ -80,7 +81,7 @@ impl Driver {
             renewal: None,
             time_budget: left.map(|left| Box::pin(sleep(left))),
             clock: Instant::now(),
-        }
+        })
     }
 
     fn agent(&self) -> &Arc<Shared> {
@@ -91,7 +92,7 @@ impl Driver {
     async fn drive(&mut self) -> Result<(), Halt> {
         loop {
             match self.next_action() {
-                Action::Save => self.save().await?,
+                Action::Save => Box::pin(self.save()).await?,
                 Action::Done => return Ok(()),
                 Action::Ask => self.ask().await?,
                 Action::Start(job) => self.jobs.start(job, &self.observer),
@@ -117,7 +118,7 @@ impl Driver {
         action
     }
 
-    async fn finish(mut self, result: Result<(), Halt>) -> Result<Outcome, Error> {
+    async fn finish(mut self: Box<Self>, result: Result<(), Halt>) -> Result<Outcome, Error> {
         let error = match result {
             Ok(()) => None,
             Err(halt) => Box::pin(self.wind_down(halt)).await,
@@ -206,8 +207,10 @@ impl Driver {
     }
 
     /// Awaits part of a model request, while tending the jobs, the lease and the signals.
-    async fn alongside<T>(&mut self, work: impl Future<Output = T>) -> Result<T, Halt> {
-        let mut work = pin!(work);
+    async fn alongside<T>(
+        &mut self,
+        mut work: Pin<&mut impl Future<Output = T>>,
+    ) -> Result<T, Halt> {
         loop {
             let next = poll_fn(|cx| match self.poll_wake(cx) {
                 Poll::Ready(wake) => Poll::Ready(Either::Left(wake)),

@@ -132,7 +132,7 @@ impl Machine {
         }
         step.extend_from_slice(br#","input":["#);
 
-        let mut chunks = VecDeque::with_capacity(16);
+        let mut chunks = VecDeque::with_capacity(4 + conversation.history.chunk_count());
         chunks.extend([
             self.plan.head.clone(),
             self.terms.fields.clone(),

@@ -1,5 +1,6 @@
 //! The JSON of the Responses API: reading what a server sends, and writing what it accepts.
 
+pub(crate) mod event;
 pub(crate) mod fault;
 pub(crate) mod item;
 pub(crate) mod output;

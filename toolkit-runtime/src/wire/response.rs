@@ -1,4 +1,4 @@
-//! Responses and stream events. Whatever the loop does not read is skipped unparsed.
+//! The response object. Whatever the loop does not read is skipped unparsed.
 
 use std::borrow::Cow;
 
@@ -23,7 +23,7 @@ pub(crate) struct Response<'a> {
     usage: Lazy<'a>,
     /// The status that a terminal event's type gives, which some leave out of the response.
     #[serde(skip)]
-    event_status: Option<&'static str>,
+    pub(super) event_status: Option<&'static str>,
 }
 
 pub(crate) enum Status {
@@ -66,70 +66,31 @@ impl<'a> Response<'a> {
         }
     }
 
+    /// Zero where the server's counts are missing or malformed.
     pub(crate) fn usage(&self) -> Usage {
         #[derive(Default, Deserialize)]
-        #[serde(default, bound(deserialize = "'de: 'a"))]
-        struct Counts<'a> {
-            input_tokens: Lazy<'a>,
-            output_tokens: Lazy<'a>,
-            input_tokens_details: Lazy<'a>,
-            output_tokens_details: Lazy<'a>,
-            cached_tokens: Lazy<'a>,
-            reasoning_tokens: Lazy<'a>,
+        struct Totals {
+            input_tokens: Option<u64>,
+            output_tokens: Option<u64>,
+            input_tokens_details: Option<Details>,
+            output_tokens_details: Option<Details>,
+        }
+        #[derive(Deserialize)]
+        struct Details {
+            cached_tokens: Option<u64>,
+            reasoning_tokens: Option<u64>,
         }
 
-        let counts = |object: Lazy<'a>| object.get::<Counts<'a>>().unwrap_or_default();
-        let count = |number: Lazy<'a>| number.get().unwrap_or_default();
-        let totals = counts(self.usage);
+        let totals: Totals = self.usage.get().unwrap_or_default();
+        let cached = totals.input_tokens_details.and_then(|it| it.cached_tokens);
+        let reasoning = totals
+            .output_tokens_details
+            .and_then(|it| it.reasoning_tokens);
         Usage {
-            input_tokens: count(totals.input_tokens),
-            output_tokens: count(totals.output_tokens),
-            cached_tokens: count(counts(totals.input_tokens_details).cached_tokens),
-            reasoning_tokens: count(counts(totals.output_tokens_details).reasoning_tokens),
+            input_tokens: totals.input_tokens.unwrap_or(0),
+            output_tokens: totals.output_tokens.unwrap_or(0),
+            cached_tokens: cached.unwrap_or(0),
+            reasoning_tokens: reasoning.unwrap_or(0),
         }
-    }
-}
-
-/// The stream events that the loop acts on.
-pub(crate) enum StreamEvent<'a> {
-    Text(Cow<'a, str>),
-    Reasoning(Cow<'a, str>),
-    Item(Option<usize>, &'a RawValue),
-    Terminal(Response<'a>),
-    Error(Fault),
-}
-
-impl<'a> StreamEvent<'a> {
-    /// `None` for every other event, keep-alives and `[DONE]` among them.
-    pub(crate) fn parse(data: &'a str) -> Option<Self> {
-        #[derive(Default, Deserialize)]
-        #[serde(default, bound(deserialize = "'de: 'a"))]
-        struct Event<'a> {
-            #[serde(rename = "type", borrow)]
-            kind: Cow<'a, str>,
-            delta: Lazy<'a>,
-            output_index: Lazy<'a>,
-            item: Lazy<'a>,
-            response: Option<Response<'a>>,
-            error: Lazy<'a>,
-        }
-
-        let event: Event<'a> = parse_object(data)?;
-        let event_status = match event.kind.strip_prefix("response.").unwrap_or(&event.kind) {
-            "output_text.delta" | "refusal.delta" => return event.delta.text().map(Self::Text),
-            "reasoning_summary_text.delta" | "reasoning_text.delta" => {
-                return event.delta.text().map(Self::Reasoning);
-            }
-            "output_item.done" => return Some(Self::Item(event.output_index.get(), event.item.0?)),
-            "completed" => None,
-            "incomplete" => Some("incomplete"),
-            "failed" => Some("failed"),
-            "error" => return Some(Self::Error(Fault::parse(data))),
-            _ => return Fault::of(event.error).map(Self::Error),
-        };
-        Some(Self::Terminal(Response {
-            event_status,
-            ..event.response.unwrap_or_default()
-        }))
     }
 }
