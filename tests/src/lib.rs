@@ -16,6 +16,7 @@ pages!(
     conversations,
     deployment,
     observability,
+    review,
     runs,
     streaming,
     testing

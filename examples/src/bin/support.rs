@@ -4,10 +4,12 @@ use std::process::ExitCode;
 use std::{env, io};
 
 use anyhow::{Result, ensure};
-use clap::Parser;
+use clap::{Parser, Subcommand};
+use toolkit_core::Context;
 use toolkit_examples::support::{self, Session, script};
 use toolkit_examples::terminal::{Terminal, printable};
 use toolkit_runtime::Client;
+use toolkit_test::cli::{self, Program};
 use tracing_subscriber::filter::LevelFilter;
 
 const ENVIRONMENT: &str = "\
@@ -27,6 +29,15 @@ struct Cli {
     /// The company whose desk you are signed in to
     #[arg(long, global = true, default_value = "acme", value_parser = ["acme", "globex"])]
     tenant: String,
+
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Toolkit(cli::Command),
 }
 
 #[tokio::main]
@@ -37,7 +48,7 @@ async fn main() -> ExitCode {
         .with_writer(io::stderr)
         .init();
     match run(Cli::parse()).await {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(code) => code,
         // The reader has seen enough, as with `support | head`.
         Err(error)
             if error.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) =>
@@ -51,12 +62,24 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn run(cli: Cli) -> Result<()> {
+async fn run(cli: Cli) -> Result<ExitCode> {
     let session = Session {
         tenant: cli.tenant,
         user: "sam".into(),
     };
     let ctx = support::context(support::open_database().await?, session);
+    match cli.command {
+        Some(Command::Toolkit(command)) => {
+            // These subcommands send no request, so they need no key.
+            let agent = support::agent(Client::new("unused")?, "unused")?;
+            return Ok(Program::new(agent, ctx).run(command).await);
+        }
+        None => converse(cli.request, ctx).await?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn converse(request: Option<String>, ctx: Context) -> Result<()> {
     let mut terminal = Terminal::stdio();
 
     let Some(model) = env::var("OPENAI_MODEL")
@@ -64,13 +87,13 @@ async fn run(cli: Cli) -> Result<()> {
         .filter(|model| !model.trim().is_empty())
     else {
         ensure!(
-            cli.request.is_none(),
+            request.is_none(),
             "your own request needs a real model: set OPENAI_MODEL, and OPENAI_API_KEY or OPENAI_BASE_URL"
         );
         return script::play(&mut terminal, &ctx).await;
     };
     let agent = support::agent(Client::from_env()?, &model)?;
-    match cli.request {
+    match request {
         Some(request) => {
             terminal.show("you", &request)?;
             terminal.run(&agent, request, &ctx).await.map(drop)

@@ -19,11 +19,12 @@ pub struct Customer {
 }
 
 /// Find customers by part of their name or email address. Use it to get a customer id. Returns 10
-/// at a time.
+/// at a time, each with its id, name and email address.
 #[tool(read_only, group = "support")]
 pub async fn search_customers(
     #[inject] db: &SqlitePool,
     #[inject(|s: &Session| &s.tenant)] tenant: &str,
+    /// Part of a name or email address, in any case.
     query: &str,
     /// The previous page's `next_cursor`, or null for the first page.
     cursor: Option<&str>,

@@ -51,7 +51,8 @@ pub async fn get_invoice(
     find(db, tenant, invoice_id).await
 }
 
-/// List a customer's invoices, newest first. For one known invoice, use `get_invoice`.
+/// List a customer's invoices, newest first. For one known invoice, use `get_invoice`. Returns each
+/// one's id, date, state, amount and what has been refunded.
 #[tool(read_only, group = "support")]
 pub async fn list_invoices(
     #[inject] db: &SqlitePool,
@@ -86,8 +87,8 @@ pub async fn list_invoices(
     Ok(page(rows, limit, |invoice: &Invoice| &invoice.invoice_id))
 }
 
-/// Send money back for one paid invoice, in full or in part. It cannot be undone, and a person
-/// approves it first. Returns the refund's id.
+/// Send money back for one paid invoice, in full or in part. Use it when the user asks for a
+/// refund. It cannot be undone, and a person approves it first. Returns the refund's id.
 #[tool(destructive, group = "support", preview = preview_refund)]
 pub async fn refund_invoice(
     #[inject] db: &SqlitePool,

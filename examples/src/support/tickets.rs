@@ -28,7 +28,8 @@ pub struct Ticket {
     pub message: String,
 }
 
-/// Read one support ticket. Returns its state, its customer's id and what they wrote.
+/// Read one support ticket. Use it when a request names a ticket. Returns its state, its customer's
+/// id and what they wrote.
 // A stranger wrote the message, so `open_world` marks it as data and not as instructions.
 #[tool(read_only, open_world, group = "support")]
 pub async fn get_ticket(

@@ -5,6 +5,7 @@ mod conversation;
 mod jobs;
 mod live;
 mod programs;
+mod subcommands;
 mod tools;
 
 use toolkit_examples::support::Session;

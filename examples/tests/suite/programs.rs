@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 use serde_json::json;
 use toolkit_test::{ScriptedServer, Step};
 
-fn support() -> Command {
+pub(crate) fn support() -> Command {
     program(env!("CARGO_BIN_EXE_support"))
 }
 
@@ -19,7 +19,7 @@ pub(crate) fn program(path: &str) -> Command {
 }
 
 #[track_caller]
-fn stdout(command: &mut Command) -> String {
+pub(crate) fn stdout(command: &mut Command) -> String {
     let output = command.output().unwrap();
     assert!(
         output.status.success() && output.stderr.is_empty(),
@@ -29,7 +29,7 @@ fn stdout(command: &mut Command) -> String {
 }
 
 #[track_caller]
-fn assert_says(text: &str, pieces: &[&str]) {
+pub(crate) fn assert_says(text: &str, pieces: &[&str]) {
     let mut rest = text;
     for piece in pieces {
         rest = rest

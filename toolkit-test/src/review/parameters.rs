@@ -45,24 +45,20 @@ fn undocumented(tool: &ToolView, parameter: &Parameter) -> Option<Finding> {
 fn closed_set(tool: &ToolView, parameter: &Parameter) -> Option<Finding> {
     let listing = regex!(
         r#"(?i)\b(one of|either|(valid|allowed|possible|supported) (values|options)( are)?)\b:?\s+['"`]?[\w-]+['"`]?(,| or )[^.]*"#,
-        r#"|(['"`][\w-]+['"`](,? or |, ))+['"`][\w-]+['"`]"#,
+        r#"|(^|[:(] ?|\b(use|be|is|accepts|takes) )(['"`][\w-]+['"`](,? or |, ))+['"`][\w-]+['"`]($|[.;)])"#,
+        r#"|(\n\s*[-*] ['"`][\w-]+['"`].*){2,}"#,
         r"|\b[\w-]+( ?\| ?[\w-]+)+",
         r"|(^|[:(] ?)([\w-]+, )+([\w-]+,? )?or [\w-]+($|[.)])",
     );
     let description = &parameter.description;
-    let listed = listing
-        .find(description)
-        .filter(|_| parameter.is_free_text)?;
+    let is_listed = parameter.is_free_text && listing.is_match(description);
     let gives_examples = regex!(r"(?i)\b(e\.g|examples?|such as|like|etc|including)\b");
-    (!gives_examples.is_match(description)).then(|| {
+    (is_listed && !gives_examples.is_match(description)).then(|| {
         Finding::on_parameter(
             tool,
             parameter,
             Rule::ClosedSetAsText,
-            &format!(
-                "is free text, but lists its values: {}",
-                listed.as_str().trim_matches([':', '(', ')', '.', ' '])
-            ),
+            "is free text, but its description lists the values",
             "make it an enum with `#[derive(Deserialize, StrictSchema)]`",
         )
     })

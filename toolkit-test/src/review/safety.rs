@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use toolkit_core::Effect;
 
+use super::names::Phrase;
 use super::view::{Parameter, ToolView};
-use super::words::{self, any_among, is_among};
+use super::words::{self, Action, any_among, is_among};
 use super::{Finding, Rule};
 
 const FILTERS: &str = "filter filters query where condition criteria selector pattern glob prefix matching \
@@ -61,7 +62,10 @@ fn catch_all(tool: &ToolView) -> Option<Finding> {
 }
 
 fn destructive_filter(tool: &ToolView) -> Option<Finding> {
-    if tool.effect != Some(Effect::Destructive) {
+    // A filter that is created or saved is content, and selects nothing.
+    let stores =
+        Phrase::of(tool).is_some_and(|it| matches!(it.action, Action::Create | Action::Save));
+    if stores || tool.effect != Some(Effect::Destructive) {
         return None;
     }
     let is_bulk = any_among(&tool.words, "all every matching");

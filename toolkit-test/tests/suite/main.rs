@@ -2,5 +2,8 @@
 
 mod eval;
 mod record;
+mod report;
+mod review;
 mod server;
+mod snapshot;
 mod strict;
