@@ -16,8 +16,11 @@ pages!(
     conversations,
     deployment,
     observability,
+    outputs,
     review,
     runs,
     streaming,
-    testing
+    testing,
+    tools,
+    types
 );

@@ -95,7 +95,7 @@ fn blocks(comment: &str) -> Vec<Block<'_>> {
     let mut continues = false;
     for line in comment.lines() {
         let text = line.trim();
-        let continued = std::mem::take(&mut continues);
+        let follows_text = std::mem::take(&mut continues);
         if let Some(opening) = fence {
             fence = fence.filter(|_| !text.starts_with(opening));
         } else if let Some(opening) = fence_of(text) {
@@ -105,12 +105,14 @@ fn blocks(comment: &str) -> Vec<Block<'_>> {
         } else if !text.is_empty() && !is_link_definition(text) {
             let indented = indent_of(line) >= margin + 4;
             match blocks.last_mut() {
-                None | Some(Block::Heading(_) | Block::Paragraph(_)) if indented && !continued => {
+                None | Some(Block::Heading(_) | Block::Paragraph(_))
+                    if indented && !follows_text =>
+                {
                     continue;
                 }
                 _ if is_item(text) => blocks.push(Block::Item(text.to_owned())),
-                Some(Block::Paragraph(open) | Block::Item(open)) if continued => {
-                    open.extend([" ", text])
+                Some(Block::Paragraph(open) | Block::Item(open)) if follows_text => {
+                    open.extend([" ", text]);
                 }
                 _ => blocks.push(Block::Paragraph(text.to_owned())),
             }

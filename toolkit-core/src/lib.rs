@@ -104,9 +104,11 @@ pub mod __private {
     pub use crate::probe::{Cloned, Probe, probe};
     pub use crate::registry::Function;
     pub use crate::shape::{
-        About, Bound, Constant, Field, Format, Literal, Pattern, Refused, Rules, Tagging, Variant,
+        About, Bound, Constant, Field, Format, Literal, Pattern, Rules, Tagging, Variant, verify,
     };
-    pub use crate::tool::{Call, Declaration, Decoded, Input, Options, Summary, function_id};
+    pub use crate::tool::{
+        Call, Declaration, Decoded, Input, Options, Registration, Summary, function_id,
+    };
     pub use crate::{Effect, Injection, Shape, StrictSchema};
 
     pub type Running<'a> = crate::BoxFuture<'a, ()>;

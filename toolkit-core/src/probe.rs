@@ -151,7 +151,8 @@ macro_rules! direct {
 
 direct! {
     () => |(), limits| Ok(Output::of_text("success".into(), limits));
-    String, &String, &str, Cow<'_, str> => |text, limits| Ok(Output::of_text(Cow::from(text), limits));
+    Cow<'_, str> => |text, limits| Ok(Output::of_text(text, limits));
+    String, &String, &str => |text, limits| Ok(Output::of_text(Cow::from(text), limits));
     Box<str>, Arc<str>, Arc<String> => |text, limits| Ok(Output::of_text(Cow::Borrowed(&text), limits));
     Content => |content, limits| Output::of_content(content, limits);
     Attachment => |only, limits| Output::of_content(Content::default().attach(only), limits);

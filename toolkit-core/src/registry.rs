@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use crate::text::{self, QUOTED, safe};
-use crate::tool::Declaration;
+use crate::tool::{Declaration, Registration};
 use crate::{Approval, Context, Invocation, Output, Tool, ToolError};
 
 const UNLINKED: &str = "a crate that is never mentioned is not linked, so if the tools are in another crate, add `use that_crate as _;`";
@@ -233,7 +233,9 @@ impl Registry {
 }
 
 fn declarations() -> impl Iterator<Item = &'static Declaration> {
-    inventory::iter::<Declaration>.into_iter()
+    inventory::iter::<Registration>
+        .into_iter()
+        .map(|registered| registered.0)
 }
 
 impl fmt::Debug for Registry {

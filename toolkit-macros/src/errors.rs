@@ -2,24 +2,45 @@
 
 use std::fmt::Display;
 
-use proc_macro2::TokenStream;
-use quote::ToTokens;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
 use syn::meta::ParseNestedMeta;
 
+use crate::spelling::call_at;
+
 #[derive(Default)]
-pub(crate) struct Errors(Vec<syn::Error>);
+pub(crate) struct Errors {
+    found: Vec<syn::Error>,
+    deferred: Vec<TokenStream>,
+}
 
 impl Errors {
     pub(crate) fn at(&mut self, tokens: impl ToTokens, message: impl Display) {
-        self.0.push(syn::Error::new_spanned(tokens, message));
+        self.found.push(syn::Error::new_spanned(tokens, message));
+    }
+
+    pub(crate) fn at_span(&mut self, span: Span, message: impl Display) {
+        self.found.push(syn::Error::new(span, message));
+    }
+
+    /// Leaves a check that depends on a type to `check` in core's `verify`, which blames `cause`.
+    pub(crate) fn defer(&mut self, cause: impl ToTokens, check: &str, arguments: &TokenStream) {
+        let check = Ident::new(check, Span::call_site());
+        self.deferred
+            .push(call_at(cause, quote!(__toolkit::verify::#check), arguments));
+    }
+
+    /// The deferred checks, as constant expressions.
+    pub(crate) fn take_deferred(&mut self) -> Vec<TokenStream> {
+        std::mem::take(&mut self.deferred)
     }
 
     pub(crate) fn keep<T>(&mut self, result: syn::Result<T>) -> Option<T> {
-        result.map_err(|error| self.0.push(error)).ok()
+        result.map_err(|error| self.found.push(error)).ok()
     }
 
     pub(crate) fn count(&self) -> usize {
-        self.0.len()
+        self.found.len()
     }
 
     /// Fills the slot of an option that may be given once.
@@ -53,7 +74,7 @@ impl Errors {
     }
 
     pub(crate) fn into_tokens(self) -> TokenStream {
-        self.0
+        self.found
             .into_iter()
             .map(syn::Error::into_compile_error)
             .collect()

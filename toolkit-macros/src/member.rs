@@ -8,7 +8,7 @@ use syn::spanned::Spanned;
 use crate::auth::{self, Carries};
 use crate::docs::Docs;
 use crate::errors::Errors;
-use crate::spelling::{call_at, inner_types, last_segment};
+use crate::spelling::{bare_type, inner_types, last_segment};
 use crate::strict::{Place, Strict};
 
 /// A value that the model fills in.
@@ -20,33 +20,36 @@ pub(crate) struct Member<'a> {
     pub(crate) strict: &'a Strict,
     /// The type contains the one being described.
     pub(crate) recursive: bool,
+    /// An error about it has been reported.
+    pub(crate) refused: bool,
 }
 
 impl Member<'_> {
     /// An expression of core's type `Field`.
     pub(crate) fn field(&self, wire_name: &str, docs: &Docs, errors: &mut Errors) -> TokenStream {
         let shape = self.shape(errors);
-        let field = self
-            .strict
-            .with_default(quote!(__toolkit::Field::new(#wire_name, #docs, #shape)));
+        let default = self.strict.default_of(&shape, errors).into_iter();
         let waiver = self.strict.not_auth.iter();
-        quote!(#field #(.not_auth(#waiver))*)
+        quote!(__toolkit::Field::new(#wire_name, #docs, #shape) #(.or(#default))* #(.not_auth(#waiver))*)
     }
 
     /// An expression of type `&Shape`.
     pub(crate) fn shape(&self, errors: &mut Errors) -> TokenStream {
         let waived = self.strict.not_auth.is_some();
+        let described = self.strict.stand_in.as_ref().unwrap_or(self.ty);
         let types = written_types(self.ty);
         if !waived && refuse_names(&self.names, self.place, errors)
             || refuse_wrappers(&types, self.place, errors)
+            || self.refused
+            || refuse_open(described, errors)
         {
             return refused();
         }
-        let mut shape = shape_of(self.strict.stand_in.as_ref().unwrap_or(self.ty));
+        let shape = shape_of(described);
         if self.recursive || self.strict.recursive.is_some() {
             return self
                 .strict
-                .refine(quote!(&__toolkit::Shape::lazy(|| #shape)));
+                .refine(quote!(&__toolkit::Shape::lazy(|| #shape)), errors);
         }
         for (ty, name) in types
             .iter()
@@ -57,15 +60,10 @@ impl Member<'_> {
                 errors.at(ty, message);
             } else {
                 let suspect = shape_of(ty);
-                let checked = call_at(
-                    ty,
-                    quote!(__toolkit::Shape::not_a_credential),
-                    &quote!(#suspect, #message, #shape),
-                );
-                shape = quote!(&#checked);
+                errors.defer(ty, "not_a_credential", &quote!(#suspect, #message));
             }
         }
-        self.strict.refine(shape)
+        self.strict.refine(shape, errors)
     }
 }
 
@@ -84,13 +82,49 @@ pub(crate) fn is_credential(name: &str) -> bool {
 
 /// Reports the first of `names` that carries a credential or an identity.
 pub(crate) fn refuse_names(names: &[(String, Span)], place: Place, errors: &mut Errors) -> bool {
-    let found = names.iter().find_map(|(name, span)| {
-        Some(syn::Error::new(
-            *span,
-            message(name, auth::classify(name)?, place),
-        ))
-    });
-    errors.keep(found.map_or(Ok(()), Err)).is_none()
+    let found = names
+        .iter()
+        .find_map(|(name, span)| Some((*span, message(name, auth::classify(name)?, place))));
+    found
+        .map(|(span, message)| errors.at_span(span, message))
+        .is_some()
+}
+
+/// Gives the usual open types an error of their own. Under any other spelling they are still
+/// refused, for want of the trait.
+fn refuse_open(ty: &Type, errors: &mut Errors) -> bool {
+    let problem = match bare_type(ty) {
+        Type::Tuple(tuple) if !tuple.elems.is_empty() => {
+            "strict mode has no tuples; take a struct with named fields"
+        }
+        Type::Path(ty) => match &ty
+            .path
+            .segments
+            .iter()
+            .map(|it| &it.ident)
+            .collect::<Vec<_>>()[..]
+        {
+            [.., map]
+                if ["HashMap", "BTreeMap", "IndexMap"]
+                    .iter()
+                    .any(|it| *map == it) =>
+            {
+                "strict mode has no maps, because it lists every key; take a list of pairs: a `Vec` of structs with a key and a value"
+            }
+            [krate, ..] if *krate == "serde_json" => {
+                "strict mode has no free-form JSON; take a struct or an enum that says what it may be"
+            }
+            _ => "",
+        },
+        _ => "",
+    };
+    if problem.is_empty() {
+        return inner_types(ty)
+            .into_iter()
+            .any(|inner| refuse_open(inner, errors));
+    }
+    errors.at(ty, problem);
+    true
 }
 
 fn refuse_wrappers(types: &[(&Type, String)], place: Place, errors: &mut Errors) -> bool {

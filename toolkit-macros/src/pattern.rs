@@ -49,7 +49,7 @@ pub(crate) fn from_ecma(pattern: &str) -> Result<String, String> {
             ('[' | '&' | '~', true) => checked.extend(['\\', character]),
             // After a class such as `\w`, a dash cannot start a range.
             ('-', true) if [r"\w", r"\d", SPACE].iter().any(|it| checked.ends_with(it)) => {
-                checked.push_str(r"\-")
+                checked.push_str(r"\-");
             }
             ('[', false) | (']', true) => {
                 in_class = !in_class;

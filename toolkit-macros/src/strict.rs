@@ -7,7 +7,7 @@ use syn::{Attribute, Expr, Lit, LitStr, Path, Type, UnOp};
 
 use crate::errors::{self, Errors};
 use crate::pattern;
-use crate::spelling::{bare_expr, call_at, literal, maybe_quoted, string_literal};
+use crate::spelling::{bare_expr, literal, maybe_quoted, string_literal};
 
 const RULES: [&str; 11] = [
     "min",
@@ -207,26 +207,17 @@ impl Strict {
         })
     }
 
-    fn check_default(&mut self, errors: &mut Errors) {
-        let Some(default) = self.default.take() else {
-            return;
-        };
-        let regex = self
-            .checked_pattern
-            .as_ref()
-            .and_then(|it| regex_lite::Regex::new(it).ok());
-        if string_literal(&default)
-            .zip(regex)
-            .is_some_and(|(text, regex)| !regex.is_match(&text.value()))
+    fn check_default(&self, errors: &mut Errors) {
+        if let Some(default) = self.default.as_ref().and_then(string_literal)
+            && let Some(Ok(regex)) = self.checked_pattern.as_deref().map(regex_lite::Regex::new)
+            && !regex.is_match(&default.value())
         {
             errors.at(default, "this default does not match the `pattern`");
-        } else if errors.keep(constant(&default)).is_some() {
-            self.default = Some(default);
         }
     }
 
     /// Narrows `shape`, an expression of type `&Shape`, by the rules.
-    pub(crate) fn refine(&self, shape: TokenStream) -> TokenStream {
+    pub(crate) fn refine(&self, shape: TokenStream, errors: &mut Errors) -> TokenStream {
         if self.rules.is_empty() {
             return shape;
         }
@@ -235,28 +226,20 @@ impl Strict {
             .iter()
             .map(|(field, value)| quote!(#field: #value));
         let arguments = quote!(#shape, &__toolkit::Rules { #(#rules,)* ..__toolkit::Rules::NONE });
-        let refined = call_at(
-            &self.rule_tokens,
-            quote!(__toolkit::Shape::refined),
-            &arguments,
-        );
-        quote!(&#refined)
+        errors.defer(&self.rule_tokens, "rules", &arguments);
+        quote!(&__toolkit::Shape::refined(#arguments))
     }
 
-    /// Gives `field`, an expression of type `Field`, its default.
-    pub(crate) fn with_default(&self, field: TokenStream) -> TokenStream {
-        match self
-            .default
-            .as_ref()
-            .map(|default| (default, constant(default)))
-        {
-            Some((default, Ok(value))) => call_at(
-                default,
-                quote!(__toolkit::Field::or),
-                &quote!(#field, &#value),
-            ),
-            _ => field,
-        }
+    /// The default of a field of this `shape`, as an expression of type `&Literal`.
+    pub(crate) fn default_of(
+        &self,
+        shape: &TokenStream,
+        errors: &mut Errors,
+    ) -> Option<TokenStream> {
+        let default = self.default.as_ref()?;
+        let value = errors.keep(constant(default))?;
+        errors.defer(default, "default", &quote!(#shape, &#value));
+        Some(quote!(&#value))
     }
 }
 

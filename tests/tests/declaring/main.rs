@@ -1,4 +1,16 @@
 //! Declaring tools and calling them through `toolkit-core` alone.
 
+mod answers;
+mod arguments;
 mod billing;
+mod descriptions;
+mod foreign;
+mod functions;
+mod gate;
+mod injection;
+mod outputs;
+mod registries;
+mod serde_attributes;
 mod support;
+mod text_tools;
+mod types;

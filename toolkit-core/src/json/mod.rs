@@ -42,6 +42,19 @@ impl Json<'_> {
         entry.map(|(_, value)| value)
     }
 
+    /// Roughly its size as text.
+    pub(crate) fn weight(&self) -> usize {
+        1 + match self {
+            Json::String(text) => text.len(),
+            Json::Array(items) => items.iter().map(Json::weight).sum(),
+            _ => self
+                .entries()
+                .iter()
+                .map(|(key, value)| key.len() + value.weight())
+                .sum(),
+        }
+    }
+
     pub(crate) fn into_owned(self) -> Json<'static> {
         let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
         match self {

@@ -8,8 +8,8 @@ use crate::json::{self, Entry, Json, Number};
 use crate::text::{self, QUOTED, safe};
 use crate::{MAX_ARGUMENT_BYTES, MAX_ARGUMENT_DEPTH, ToolError};
 
-/// How often the branches of one value may be tried in vain within nested unions.
-const TRIALS: usize = 256;
+/// How many times over the arguments may be copied to try the branches of ambiguous unions.
+const TRIALS: usize = 32;
 
 impl Plan {
     /// Parses and checks `text`. Blank text is an empty object, which some servers send for `{}`.
@@ -25,7 +25,7 @@ impl Plan {
                 return Err(subject.error(format_args!("Not one valid JSON object: {error}.")));
             }
         };
-        self.check(value, subject)
+        self.check(value, subject, text.len())
     }
 
     /// Checks the input of a text tool, as the value of its only parameter.
@@ -33,11 +33,16 @@ impl Plan {
         within_size(text, Subject::Arguments)?;
         let name = self.first().map_or("", |only| only.name);
         let value = Json::Object(vec![(name.into(), Json::String(text.into()))]);
-        self.check(value, Subject::Arguments)
+        self.check(value, Subject::Arguments, text.len())
     }
 
-    fn check<'a>(&self, mut value: Json<'a>, subject: Subject) -> Result<Json<'a>, ToolError> {
-        let mut checker = Checker::new(self, Problems::default());
+    fn check<'a>(
+        &self,
+        mut value: Json<'a>,
+        subject: Subject,
+        size: usize,
+    ) -> Result<Json<'a>, ToolError> {
+        let mut checker = Checker::new(self, Problems::default(), size);
         checker.value(&self.root.ty, &mut value, &Path::Root);
         if checker.problems.is_empty() {
             Ok(value)
@@ -47,7 +52,7 @@ impl Plan {
     }
 
     pub(super) fn passes(&self, ty: &Type, value: &mut Json<'_>) -> bool {
-        Checker::new(self, Problems::muted()).passes(ty, value)
+        Checker::new(self, Problems::muted(), value.weight()).passes(ty, value)
     }
 
     /// Whether a glance at the outermost level leaves `ty` possible.
@@ -114,17 +119,17 @@ struct Checker<'p> {
     problems: Problems,
     /// The references being followed. A type such as `struct A(Box<A>)` would never end.
     references: usize,
-    /// Failed trials under the outermost ambiguous union, if one is being checked.
-    failures: Option<usize>,
+    /// The weight that may still be copied for trials.
+    fuel: usize,
 }
 
 impl<'p> Checker<'p> {
-    fn new(plan: &'p Plan, problems: Problems) -> Self {
+    fn new(plan: &'p Plan, problems: Problems, size: usize) -> Self {
         Self {
             plan,
             problems,
             references: 0,
-            failures: None,
+            fuel: TRIALS * (size + 4096),
         }
     }
 
@@ -152,7 +157,7 @@ impl<'p> Checker<'p> {
                     (true, None) => return false,
                     // serde reads no float from an integer of more than 64 bits.
                     (false, _) if number.as_f64().abs() >= Number::INEXACT => {
-                        *number = Number::Float(number.as_f64())
+                        *number = Number::Float(number.as_f64());
                     }
                     (false, _) => {}
                 }
@@ -279,26 +284,15 @@ impl<'p> Checker<'p> {
         true
     }
 
-    /// Takes the first branch that fits. Once too many have failed, nothing fits any more: unions
-    /// within unions would otherwise take exponential time.
+    /// Takes the first branch that fits. Once the fuel is spent, none does: unions within unions
+    /// would otherwise take exponential time.
     fn try_each(&mut self, candidates: &[&Type], value: &mut Json<'_>) -> bool {
-        let outermost = self.failures.is_none();
-        self.failures.get_or_insert(0);
-        let nests = matches!(value, Json::Array(_) | Json::Object(_));
+        let weight = value.weight();
         let fitted = candidates.iter().find_map(|ty| {
-            self.failures.filter(|failures| *failures < TRIALS)?;
+            self.fuel = self.fuel.checked_sub(weight)?;
             let mut trial = value.clone();
-            let before = self.failures;
-            if self.passes(ty, &mut trial) {
-                self.failures = before;
-                return Some(trial);
-            }
-            self.failures = self.failures.map(|failures| failures + usize::from(nests));
-            None
+            self.passes(ty, &mut trial).then_some(trial)
         });
-        if outermost {
-            self.failures = None;
-        }
         fitted.map(|fitted| *value = fitted).is_some()
     }
 

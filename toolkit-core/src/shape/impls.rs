@@ -21,7 +21,6 @@ macro_rules! shapes {
         }
     )+)*};
 }
-#[allow(unused_imports, reason = "only features use it")]
 pub(super) use shapes;
 
 macro_rules! formatted {
@@ -35,7 +34,6 @@ macro_rules! formatted {
         )
     };
 }
-#[allow(unused_imports, reason = "only features use it")]
 pub(super) use formatted;
 
 const fn between(min: Number, max: Number) -> Rules {

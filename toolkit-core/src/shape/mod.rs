@@ -1,13 +1,12 @@
 //! The constant description of a type, from which its schema and its checks both follow.
 //!
-//! The constructors are for the macros. They run during compilation, so a panic in one is a
-//! compile error, and `#[track_caller]` puts it on the user's token.
+//! The constructors are for the macros, which also emit the checks in [`verify`].
 
 mod foreign;
 mod impls;
 mod rules;
 mod size;
-mod verify;
+pub mod verify;
 
 pub use self::rules::{Bound, Constant, Format, Literal, Pattern, Rules};
 pub(crate) use self::size::Size;
@@ -166,19 +165,14 @@ impl Shape {
         Self::scalar(Kind::Lazy(shape), &Rules::NONE)
     }
 
-    #[track_caller]
     pub const fn refined(inner: &'static Shape, rules: &'static Rules) -> Self {
-        verify::rules(inner, rules);
         Self::new(Kind::Alias(inner), rules, inner.size)
     }
 
     /// `characters` is the length of all the names, which is slow to count in a constant.
-    #[track_caller]
     pub const fn object(fields: &'static [Field], characters: usize, denies_unknown: bool) -> Self {
         let size = Size::of_object(fields, characters);
-        if size.flattens {
-            verify::distinct_keys(fields);
-        }
+
         Self::new(
             Kind::Object {
                 fields,
@@ -190,9 +184,7 @@ impl Shape {
     }
 
     /// `characters` is the length of all the names and tags.
-    #[track_caller]
     pub const fn enumeration(variants: &'static [Variant], characters: usize) -> Self {
-        verify::variants(variants);
         Self::new(
             Kind::Enum(variants),
             &Rules::NONE,
@@ -227,13 +219,6 @@ impl Shape {
         self
     }
 
-    /// Refuses a type that is spelled like a credential, unless its definition shows otherwise.
-    #[track_caller]
-    pub const fn not_a_credential(suspect: &Shape, message: &str, shape: &'static Shape) -> Self {
-        assert!(verify::is_cleared(suspect), "{}", message);
-        *shape
-    }
-
     pub(crate) const fn unaliased(&self) -> &Shape {
         match self.kind {
             Kind::Alias(inner) => inner.unaliased(),
@@ -251,15 +236,7 @@ impl Shape {
     }
 }
 
-/// Stands in for a field's type, as [`Shape::REFUSED`] does for its shape.
-#[derive(Debug)]
-pub struct Refused;
-
-#[diagnostic::do_not_recommend]
-impl StrictSchema for Refused {
-    const SHAPE: &'static Shape = Shape::REFUSED;
-}
-
+#[doc(hidden)]
 impl Field {
     /// A field under its name on the wire.
     pub const fn new(name: &'static str, docs: &'static str, shape: &'static Shape) -> Self {
@@ -273,21 +250,8 @@ impl Field {
         }
     }
 
-    /// Checks the parameter of a tool that takes raw text.
-    #[must_use]
-    #[track_caller]
-    pub const fn raw_text(self) -> Self {
-        assert!(
-            matches!(self.shape.unaliased().kind, Kind::String | Kind::Refused),
-            "a text tool takes its input as a string, such as `&str` or `String`"
-        );
-        self
-    }
-
     /// `#[serde(flatten)]`.
-    #[track_caller]
     pub const fn flattened(shape: &'static Shape) -> Self {
-        verify::flattened(shape);
         Self {
             flattened: true,
             ..Self::new("", "", shape)
@@ -296,9 +260,7 @@ impl Field {
 
     /// `#[strict(default = ..)]`.
     #[must_use]
-    #[track_caller]
     pub const fn or(mut self, default: &'static Literal) -> Self {
-        verify::default(self.shape, Rules::NONE, default);
         self.fallback = Some(Fallback::Literal(default));
         self
     }

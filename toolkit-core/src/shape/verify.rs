@@ -1,10 +1,16 @@
 //! The compile errors that depend on what a type is, which a macro cannot see.
+//!
+//! Each public function runs in a constant of its own, so a panic is a compile error that neither
+//! hides nor causes another. `#[track_caller]` puts it on the user's token.
+
+#![allow(clippy::missing_panics_doc)]
 
 use super::{Field, Kind, Literal, Rules, Shape, Tagging, Variant, each};
 use crate::json::Number;
 
+/// Checks that `added` suits the type, and leaves it a value.
 #[track_caller]
-pub(super) const fn rules(shape: &Shape, added: &Rules) {
+pub const fn rules(shape: &Shape, added: &Rules) {
     let (leaf, own) = leaf(shape, Rules::NONE);
     if matches!(leaf.kind, Kind::Refused) {
         return;
@@ -84,8 +90,14 @@ const fn is_forbidden_zero(kind: Kind, number: Number) -> bool {
     matches!(kind, Kind::Integer { nonzero: true }) && number.as_f64() == 0.0
 }
 
+/// Checks that `value` would pass as an argument.
 #[track_caller]
-pub(super) const fn default(shape: &Shape, outer: Rules, value: &Literal) {
+pub const fn default(shape: &Shape, value: &Literal) {
+    default_under(shape, Rules::NONE, value);
+}
+
+#[track_caller]
+const fn default_under(shape: &Shape, outer: Rules, value: &Literal) {
     let (shape, rules) = peel(shape, outer);
     let allowed = match (shape.kind, *value) {
         (Kind::Bool, Literal::Bool(_)) | (Kind::Lazy(_) | Kind::Refused, _) => true,
@@ -95,7 +107,7 @@ pub(super) const fn default(shape: &Shape, outer: Rules, value: &Literal) {
         }
         (Kind::String, Literal::String(text)) => rules.allow_length(characters(text)),
         (Kind::List(item), Literal::List(values)) => {
-            each!(value in values => { default(item, rules.for_items(), value); });
+            each!(value in values => { default_under(item, rules.for_items(), value); });
             rules.allow_items(values.len())
         }
         (Kind::Enum(variants), _) => {
@@ -120,8 +132,28 @@ pub(super) const fn default(shape: &Shape, outer: Rules, value: &Literal) {
     );
 }
 
+/// Checks the parameter of a tool that takes raw text.
 #[track_caller]
-pub(super) const fn flattened(shape: &Shape) {
+pub const fn raw_text(field: Field) {
+    assert!(
+        matches!(field.shape.unaliased().kind, Kind::String | Kind::Refused),
+        "a text tool takes its input as a string, such as `&str` or `String`"
+    );
+}
+
+/// Checks what holds between the fields of a struct, or the variants of an enum.
+#[track_caller]
+pub const fn container(shape: &Shape) {
+    match shape.kind {
+        Kind::Object { fields, .. } if shape.size.flattens => distinct_keys(fields),
+        Kind::Enum(all) => variants(all),
+        _ => {}
+    }
+}
+
+/// Checks the type of a flattened field.
+#[track_caller]
+pub const fn flattened(shape: &Shape) {
     assert!(
         shape.fields().is_some(),
         "only a struct with named fields can be flattened in strict mode; remove `flatten`, so that the value has a key of its own"
@@ -138,7 +170,7 @@ const fn buffered(shape: &Shape) {
 }
 
 #[track_caller]
-pub(super) const fn distinct_keys(mut fields: &[Field]) {
+const fn distinct_keys(mut fields: &[Field]) {
     while let [field, later @ ..] = fields {
         assert!(
             !shares_key(field, later),
@@ -161,12 +193,15 @@ const fn shares_key(field: &Field, others: &[Field]) -> bool {
 }
 
 #[track_caller]
-pub(super) const fn variants(mut variants: &[Variant]) {
+const fn variants(mut variants: &[Variant]) {
     while let [variant, later @ ..] = variants {
         variants = later;
         let Some(payload) = variant.payload else {
             continue;
         };
+        if payload.about.is_none() {
+            container(payload);
+        }
         match variant.tagging {
             Tagging::Internal(tag) => {
                 let Some(fields) = payload.fields() else {
@@ -248,9 +283,12 @@ const fn exclude_each_other(a: &Shape, b: &Shape) -> bool {
     true
 }
 
-/// A derived type has had its own name checked. A flag cannot hold a credential.
-pub(super) const fn is_cleared(shape: &Shape) -> bool {
-    shape.about.is_some() || matches!(shape.kind, Kind::Bool | Kind::Refused)
+/// Refuses a type that is spelled like a credential. A derived type has had its own name checked,
+/// and a flag cannot hold one.
+#[track_caller]
+pub const fn not_a_credential(shape: &Shape, message: &str) {
+    let cleared = shape.about.is_some() || matches!(shape.kind, Kind::Bool | Kind::Refused);
+    assert!(cleared, "{}", message);
 }
 
 const fn inlined(field: &Field) -> Option<&'static [Field]> {

@@ -86,7 +86,7 @@ impl<'a> Call<'a> {
     }
 
     /// The next argument. Checking has put them in declared order.
-    pub(crate) fn argument<T: Deserialize<'a>>(&mut self) -> Decoded<T> {
+    pub fn argument<T: Deserialize<'a>>(&mut self) -> Decoded<T> {
         let Some((name, value)) = self.arguments.next() else {
             return Decoded(None);
         };

@@ -24,7 +24,11 @@ pub struct Declaration {
     pub run: for<'a> fn(Call<'a>) -> BoxFuture<'a, ()>,
 }
 
-inventory::collect!(Declaration);
+/// A declaration, as it is registered.
+#[derive(Debug)]
+pub struct Registration(pub &'static Declaration);
+
+inventory::collect!(Registration);
 
 /// The optional part of `#[tool(..)]`.
 #[derive(Clone, Copy, Debug)]

@@ -95,7 +95,7 @@ impl Tool {
         match self.read(arguments) {
             Ok(json) => {
                 self.drive(Mode::Run, &json, context, invocation, &mut record)
-                    .await
+                    .await;
             }
             Err(error) => record.outcome = Some(Err(error)),
         }

@@ -43,7 +43,7 @@ pub(super) fn declaration(
         .iter()
         .filter_map(|input| Parameter::parse(input, self_type, errors))
         .collect();
-    let shape = shape(&parameters, &options, ident, errors);
+    let (shape, checks) = shape(&parameters, &options, ident, errors);
     if !is_concrete || parameters.len() < sig.inputs.len() {
         return None;
     }
@@ -62,20 +62,20 @@ pub(super) fn declaration(
     let settings = settings(&options, &parameters, errors);
     let location = quote_spanned!(ident.span()=> __toolkit::Location::caller());
     let items = quote! {
+        #checks
         #run
-        __toolkit::submit! {
-            __toolkit::Declaration {
-                name: #name,
-                docs: #docs,
-                effect: __toolkit::Effect::#effect,
-                options: #settings,
-                parameters: #shape,
-                injections: &[#(#injections),*],
-                function: __toolkit::function_id(&#path),
-                location: #location,
-                run: __run,
-            }
-        }
+        static __TOOL: __toolkit::Declaration = __toolkit::Declaration {
+            name: #name,
+            docs: #docs,
+            effect: __toolkit::Effect::#effect,
+            options: #settings,
+            parameters: #shape,
+            injections: &[#(#injections),*],
+            function: __toolkit::function_id(&#path),
+            location: #location,
+            run: __run,
+        };
+        __toolkit::submit!(__toolkit::Registration(&__TOOL));
     };
     let cfg = parameter::cfg(attrs);
     let deprecated = attrs
@@ -132,15 +132,15 @@ fn check_signature(sig: &Signature, block: Option<&ItemImpl>, errors: &mut Error
         .is_none()
 }
 
-/// An expression of type `Shape`: the object that the model fills in.
+/// The object that the model fills in, as an expression of type `Shape`, and the items that check it.
 fn shape(
     parameters: &[Parameter<'_>],
     options: &Options,
     ident: &Ident,
     errors: &mut Errors,
-) -> TokenStream {
+) -> (TokenStream, TokenStream) {
     let mut keys = BTreeSet::new();
-    let mut fields = Vec::new();
+    let (mut fields, mut checks) = (Vec::new(), TokenStream::new());
     for parameter in parameters {
         let Origin::Model {
             wire_name, strict, ..
@@ -154,10 +154,10 @@ fn shape(
             .as_ref()
             .map_or(parameter.span, syn::LitStr::span);
         if !keys.insert(wire_name) && cfg.is_empty() {
-            errors.keep::<()>(Err(syn::Error::new(
+            errors.at_span(
                 wire_span,
                 format_args!("two parameters are named `{wire_name}`; rename one of them"),
-            )));
+            );
         }
         let names = vec![
             (parameter.name.clone(), parameter.span),
@@ -169,11 +169,18 @@ fn shape(
             ty: &parameter.ty,
             strict,
             recursive: false,
+            refused: false,
         };
-        let mut field = member.field(wire_name, &Docs::of(parameter.attrs), errors);
+        let field = member.field(wire_name, &Docs::of(parameter.attrs), errors);
         if options.takes_text && fields.is_empty() {
-            field = call_at(&parameter.ty, quote!(__toolkit::Field::raw_text), &field);
+            errors.defer(&parameter.ty, "raw_text", &field);
         }
+        checks.extend(
+            errors
+                .take_deferred()
+                .iter()
+                .map(|check| quote!(#cfg const _: () = #check;)),
+        );
         fields.push(quote!(#cfg #field));
     }
     if options.takes_text && fields.len() != 1 {
@@ -183,10 +190,10 @@ fn shape(
         );
     }
     let characters: usize = keys.iter().map(|key| key.chars().count()).sum();
-    call_at(
-        ident,
-        quote!(__toolkit::Shape::parameters),
-        &quote!(&[#(#fields),*], #characters),
+    let arguments = quote!(&[#(#fields),*], #characters);
+    (
+        call_at(ident, quote!(__toolkit::Shape::parameters), &arguments),
+        checks,
     )
 }
 
@@ -237,14 +244,21 @@ fn run(
     let call = Ident::new("__call", Span::call_site());
     let [mut decode, mut prepare, mut arguments, mut settle] = [(); 4].map(|()| TokenStream::new());
     for (index, parameter) in parameters.iter().enumerate() {
-        let (cfg, ty, local) = (parameter.cfg(), &parameter.ty, format_ident!("__{index}"));
+        let (cfg, ty, span) = (parameter.cfg(), &parameter.ty, parameter.span);
+        let local = format_ident!("__argument_{index}", span = span);
         let argument = match &parameter.origin {
-            Origin::Model { passing, .. } => {
-                let value =
-                    quote_spanned!(ty.span()=> __toolkit::Probe::<#ty>::argument(&mut #call));
+            Origin::Model {
+                passing, strict, ..
+            } => {
+                let value = match strict.stand_in {
+                    Some(_) => quote_spanned!(ty.span()=> #call.argument::<#ty>()),
+                    None => {
+                        quote_spanned!(ty.span()=> __toolkit::Probe::<#ty>::argument(&mut #call))
+                    }
+                };
                 decode.extend(quote!(#cfg let #local = #value;));
                 match passing {
-                    Passing::Value => quote!(#local.take()),
+                    Passing::Value => quote_spanned!(span=> #local.take()),
                     Passing::Reference => quote!(&#local.take()),
                     Passing::MutableReference => quote!(&mut #local.take()),
                     Passing::OptionalReference => quote!(#local.take().as_ref()),
@@ -265,13 +279,11 @@ fn run(
                 };
                 match projection {
                     Some(Projection { pattern, body }) => {
-                        let projected = format_ident!("__projected_{index}");
+                        let projected = format_ident!("__projected_{index}", span = body.span());
                         prepare.extend(
                             quote!(#cfg let #projected = { let #pattern = #value; #body };),
                         );
-                        let span = body.span();
-                        Ident::new(&projected.to_string(), projected.span().located_at(span))
-                            .into_token_stream()
+                        projected.into_token_stream()
                     }
                     None => value,
                 }
@@ -306,7 +318,7 @@ fn run(
 /// A block that records the value of `result` as the call's outcome.
 fn reply(result: &TokenStream, span: Span, call: &Ident) -> TokenStream {
     let succeed = Ident::new("succeed", span);
-    let value = Ident::new("__value", Span::call_site().located_at(span));
+    let value = Ident::new("__value", span);
     quote!({
         let __result = #result;
         match __toolkit::probe(&__result).split(__result) {

@@ -6,7 +6,7 @@ mod parameter;
 mod summary;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::discouraged::Speculative;
 use syn::parse::{Parse, ParseStream, Parser};
 use syn::{Attribute, FnArg, ItemImpl, Meta, Signature, Token, Visibility};
@@ -28,10 +28,10 @@ pub(crate) fn expand(options: TokenStream, item: TokenStream) -> TokenStream {
                 .into_iter()
                 .any(|token| matches!(token, TokenTree::Ident(it) if it == "fn"))
             {
-                errors.keep::<()>(Err(syn::Error::new(
+                errors.at_span(
                     error.span(),
                     "`#[tool]` goes on an async function, or on the `impl` block of one",
-                )));
+                );
             }
             item
         }),
@@ -98,7 +98,8 @@ impl Function {
             body,
         } = self;
         // A tool has to be async, whether or not it awaits anything.
-        quote!(#(#attrs)* #[allow(clippy::unused_async)] #vis #sig #body)
+        let allow = quote_spanned!(sig.ident.span()=> #[allow(clippy::unused_async)]);
+        quote!(#allow #(#attrs)* #vis #sig #body)
     }
 
     /// Removes a method's own `#[tool(..)]`, and returns its options.

@@ -176,7 +176,7 @@ pub(super) fn check_name(kind: &str, name: &str, span: Span, errors: &mut Errors
         ),
         None => return,
     };
-    errors.keep::<()>(Err(syn::Error::new(span, problem)));
+    errors.at_span(span, problem);
 }
 
 fn timeout(value: &Expr) -> syn::Result<TokenStream> {

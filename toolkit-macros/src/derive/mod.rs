@@ -1,11 +1,13 @@
 //! `#[derive(StrictSchema)]`. serde's own parser reads the `#[serde(..)]` attributes.
 
+mod enumeration;
+
 use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use serde_derive_internals::ast::{Container, Data, Field, Style, Variant};
-use serde_derive_internals::attr::{self, TagType};
+use serde_derive_internals::ast::{Container, Data, Field, Style};
+use serde_derive_internals::attr;
 use serde_derive_internals::name::Name;
 use serde_derive_internals::{Ctxt, Derive};
 use syn::ext::IdentExt;
@@ -14,7 +16,7 @@ use syn::{DeriveInput, Type, WherePredicate, parse_quote};
 use crate::docs::Docs;
 use crate::errors::Errors;
 use crate::member::{self, Member, refuse_names, refused};
-use crate::spelling::{call_at, mentions, optional, scoped};
+use crate::spelling::{call_at, detach, mentions, optional, scoped};
 use crate::strict::{Place, Strict};
 
 pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
@@ -52,17 +54,30 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
 
     let ident = &input.ident;
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
-    // A constant is evaluated only when used, and its errors belong with the type.
-    let evaluate = generics
-        .params
-        .is_empty()
-        .then(|| quote!(const _: &__toolkit::Shape = <#ident as __toolkit::StrictSchema>::SHAPE;));
+    let checks = errors.take_deferred();
+    let (shape, checks) = if generics.params.is_empty() {
+        let own = parse_quote!(#ident);
+        let checks = checks.iter().map(|check| detach(check, Some(&own)));
+        let whole = call_at(
+            ident,
+            quote!(__toolkit::verify::container),
+            &member::shape_of(&own),
+        );
+        (
+            shape,
+            quote!(#(const _: () = #checks;)* const _: () = #whole;),
+        )
+    } else {
+        // These can be checked only for each use of the type.
+        let whole = call_at(ident, quote!(__toolkit::verify::container), &shape);
+        (quote!({ #(#checks;)* #whole; #shape }), TokenStream::new())
+    };
     let items = quote! {
         #[automatically_derived]
         impl #impl_generics __toolkit::StrictSchema for #ident #type_generics #where_clause {
             const SHAPE: &'static __toolkit::Shape = #shape;
         }
-        #evaluate
+        #checks
     };
     let mut output = errors.into_tokens();
     output.extend(scoped(strict.krate.as_ref(), &items));
@@ -102,12 +117,10 @@ impl Deriver<'_> {
             .or(attrs.type_from())
             .or(attrs.type_try_from());
         let shape = match (source, data) {
-            (Some(source), _) => {
-                self.member(source, Vec::new(), &Strict::default(), |it, errors| {
-                    it.shape(errors)
-                })
-            }
-            (None, Data::Enum(variants)) => self.enumeration(variants),
+            (Some(source), _) => self
+                .member(source, Vec::new(), &Strict::default())
+                .shape(self.errors),
+            (None, Data::Enum(variants)) => self.enumeration(variants, strict),
             (None, Data::Struct(_, fields)) if attrs.transparent() => {
                 let field = fields.iter().find(|field| field.attrs.transparent());
                 field.map_or_else(refused, |field| self.inner(field))
@@ -117,7 +130,7 @@ impl Deriver<'_> {
                 payload.unwrap_or_else(|| member::shape_of(&parse_quote!(())))
             }
         };
-        let shape = strict.refine(shape);
+        let shape = strict.refine(shape, self.errors);
         let id = optional((!is_closed_set).then(|| quote!(::core::any::type_name::<Self>)));
         let (docs, not_auth) = (
             Docs::of(&original.attrs),
@@ -136,7 +149,7 @@ impl Deriver<'_> {
         owner: &Ident,
     ) -> Option<TokenStream> {
         match (style, fields) {
-            (Style::Struct, _) => Some(self.object(fields, owner)),
+            (Style::Struct, _) => Some(self.object(fields)),
             (Style::Newtype, [field]) if !field.attrs.skip_deserializing() => {
                 Some(self.inner(field))
             }
@@ -149,7 +162,7 @@ impl Deriver<'_> {
         }
     }
 
-    fn object(&mut self, fields: &[Field<'_>], owner: &Ident) -> TokenStream {
+    fn object(&mut self, fields: &[Field<'_>]) -> TokenStream {
         let mut keys = BTreeSet::new();
         let mut expanded = Vec::new();
         for field in fields
@@ -158,51 +171,36 @@ impl Deriver<'_> {
         {
             if field.attrs.flatten() {
                 let shape = self.inner(field);
-                expanded.push(call_at(
-                    field.ty,
-                    quote!(__toolkit::Field::flattened),
-                    &shape,
-                ));
+                self.errors.defer(field.ty, "flattened", &shape);
+                expanded.push(quote!(__toolkit::Field::flattened(#shape)));
                 continue;
             }
             let key = field.attrs.name().deserialize_name();
             self.claim(&mut keys, key);
             let strict = Strict::parse(&field.original.attrs, Place::Field, self.errors);
             let docs = Docs::of(&field.original.attrs);
-            let described = self.field(field, &strict, |it, errors| {
-                it.field(&key.value, &docs, errors)
-            });
+            let described = self
+                .field(field, &strict)
+                .field(&key.value, &docs, self.errors);
             let default = self.serde_default(field, &strict).into_iter();
             expanded.push(quote!(#described #(.or_serde(|| #default))*));
         }
         let characters: usize = keys.iter().map(|key| key.chars().count()).sum();
         let denies_unknown = self.container.attrs.deny_unknown_fields();
-        let object = call_at(
-            owner,
-            quote!(__toolkit::Shape::object),
-            &quote!(&[#(#expanded),*], #characters, #denies_unknown),
-        );
-        quote!(&#object)
+        quote!(&__toolkit::Shape::object(&[#(#expanded),*], #characters, #denies_unknown))
     }
 
     /// A field without a key of its own.
     fn inner(&mut self, field: &Field<'_>) -> TokenStream {
         let strict = Strict::parse(&field.original.attrs, Place::Inner, self.errors);
-        self.field(field, &strict, |it, errors| it.shape(errors))
+        self.field(field, &strict).shape(self.errors)
     }
 
-    fn field(
-        &mut self,
-        field: &Field<'_>,
-        strict: &Strict,
-        expand: impl FnOnce(&Member<'_>, &mut Errors) -> TokenStream,
-    ) -> TokenStream {
-        let mut ty = field.ty;
-        let placeholder = parse_quote!(__toolkit::Refused);
-        if let (Some(_), None) = (field.attrs.deserialize_with(), &strict.stand_in) {
+    fn field<'m>(&mut self, field: &'m Field<'_>, strict: &'m Strict) -> Member<'m> {
+        let opaque = field.attrs.deserialize_with().is_some() && strict.stand_in.is_none();
+        if opaque {
             let message = "this field has its own deserialiser, so its type does not tell its JSON; name the type that it reads: `#[strict(as = String)]`";
-            self.errors.at(ty, message);
-            ty = &placeholder;
+            self.errors.at(field.ty, message);
         }
         let ident = field
             .original
@@ -210,16 +208,18 @@ impl Deriver<'_> {
             .as_ref()
             .filter(|_| !field.attrs.flatten());
         let names = ident.map(|ident| names(ident, field.attrs.aliases()));
-        self.member(ty, names.unwrap_or_default(), strict, expand)
+        Member {
+            refused: opaque,
+            ..self.member(field.ty, names.unwrap_or_default(), strict)
+        }
     }
 
-    fn member(
+    fn member<'m>(
         &mut self,
-        ty: &Type,
+        ty: &'m Type,
         names: Vec<(String, Span)>,
-        strict: &Strict,
-        expand: impl FnOnce(&Member<'_>, &mut Errors) -> TokenStream,
-    ) -> TokenStream {
+        strict: &'m Strict,
+    ) -> Member<'m> {
         let described = strict.stand_in.as_ref().unwrap_or(ty);
         let recursive = mentions(
             described,
@@ -237,16 +237,14 @@ impl Deriver<'_> {
             self.bounds
                 .push(parse_quote!(#described: __toolkit::StrictSchema));
         }
-        expand(
-            &Member {
-                place: Place::Field,
-                names,
-                ty,
-                strict,
-                recursive,
-            },
-            self.errors,
-        )
+        Member {
+            place: Place::Field,
+            names,
+            ty,
+            strict,
+            recursive,
+            refused: false,
+        }
     }
 
     fn parameters_in(&self, ty: &Type) -> Vec<Ident> {
@@ -287,117 +285,13 @@ impl Deriver<'_> {
         )
     }
 
-    fn enumeration(&mut self, variants: &[Variant<'_>]) -> TokenStream {
-        let ident = &self.container.ident;
-        let variants: Vec<_> = variants
-            .iter()
-            .filter(|it| !it.attrs.skip_deserializing())
-            .collect();
-        if variants.is_empty() {
-            self.errors.at(
-                ident,
-                "an enum without variants has no value that a model could send",
-            );
-        }
-        let keys = match self.container.attrs.tag() {
-            TagType::Internal { tag } => vec![tag],
-            TagType::Adjacent { tag, content } => vec![tag, content],
-            TagType::External | TagType::None => Vec::new(),
-        };
-        if Strict::parse(
-            &self.container.original.attrs,
-            Place::Container,
-            &mut Errors::default(),
-        )
-        .not_auth
-        .is_none()
-        {
-            let names: Vec<_> = keys
-                .iter()
-                .map(|key| ((*key).clone(), ident.span()))
-                .collect();
-            refuse_names(&names, Place::Container, self.errors);
-        }
-
-        let mut names = BTreeSet::new();
-        let expanded: Vec<_> = variants
-            .iter()
-            .map(|variant| self.variant(variant, &mut names))
-            .collect();
-        let of_names: usize = names.iter().map(|name| name.chars().count()).sum();
-        let values = variants.iter().filter(|it| it.fields.is_empty()).count();
-        if keys.is_empty() && values > 250 && of_names > 15_000 {
-            self.errors.at(ident, format_args!("an enum of more than 250 values may have 15000 characters in all, and this has {of_names}; shorten them, or take a string"));
-        }
-        let characters =
-            of_names + variants.len() * keys.iter().map(|key| key.chars().count()).sum::<usize>();
-        let shape = call_at(
-            ident,
-            quote!(__toolkit::Shape::enumeration),
-            &quote!(&[#(#expanded),*], #characters),
-        );
-        quote!(&#shape)
-    }
-
-    /// An expression of core's type `Variant`.
-    fn variant(&mut self, variant: &Variant<'_>, taken: &mut BTreeSet<String>) -> TokenStream {
-        let Variant {
-            ident,
-            attrs,
-            style,
-            fields,
-            original,
-        } = variant;
-        let strict = Strict::parse(&original.attrs, Place::Variant, self.errors);
-        let name = attrs.name().deserialize_name();
-        let tag = if attrs.untagged() {
-            &TagType::None
-        } else {
-            self.container.attrs.tag()
-        };
-        if !matches!(tag, TagType::None) {
-            self.claim(taken, name);
-            if name.value.contains(['"', '\n']) {
-                self.errors.keep::<()>(Err(syn::Error::new(
-                    name.span,
-                    "the API refuses an enum value with a `\"` or a line break; rename it",
-                )));
-            }
-        }
-        if attrs.deserialize_with().is_some() {
-            self.errors.at(ident, "this variant has its own deserialiser, so its JSON is unknown; move `with` to its field, beside `#[strict(as = ..)]`");
-        }
-        // The variant's name is a key, or else the only name that its value has.
-        let names_a_value = matches!(
-            (style, tag),
-            (Style::Newtype, _) | (Style::Struct, TagType::External)
-        );
-        if names_a_value && strict.not_auth.is_none() {
-            refuse_names(&names(ident, attrs.aliases()), Place::Variant, self.errors);
-        }
-
-        let tagging = match tag {
-            TagType::External => quote!(External),
-            TagType::Internal { tag } => quote!(Internal(#tag)),
-            TagType::Adjacent { tag, content } => quote!(Adjacent(#tag, #content)),
-            TagType::None => quote!(Untagged),
-        };
-        let payload = optional(self.payload(*style, fields, ident));
-        let (name, ident) = (&name.value, ident.to_string());
-        let (docs, not_auth) = (Docs::of(&original.attrs), optional(strict.not_auth));
-        quote! {
-            __toolkit::Variant { name: #name, ident: #ident, docs: #docs, tagging: __toolkit::Tagging::#tagging, payload: #payload, not_auth: #not_auth }
-        }
-    }
-
     fn claim(&mut self, taken: &mut BTreeSet<String>, name: &Name) {
         if !taken.insert(name.value.clone()) {
             let message = format_args!(
                 "the name `{}` is used twice; rename one of them",
                 name.value
             );
-            self.errors
-                .keep::<()>(Err(syn::Error::new(name.span, message)));
+            self.errors.at_span(name.span, message);
         }
     }
 }

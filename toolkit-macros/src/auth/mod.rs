@@ -3,6 +3,9 @@
 //! A name is read as an English noun phrase. Its last word says what the value is (`token_count`
 //! is a count, `github_token` a token) and the words before say what kind (`page_token`).
 
+#[cfg(test)]
+mod tests;
+
 /// Each list is words between spaces.
 struct Words(&'static str);
 
@@ -56,7 +59,7 @@ const KEYS: Words = Words(
      activation integration wallet personal sas",
 );
 const SERVICES: Words = Words(
-    "openai anthropic gemini google aws azure gcp github gitlab stripe slack twilio sendgrid mailgun \
+    "openai anthropic gemini google aws azure gcp github gh gitlab stripe slack twilio sendgrid mailgun \
      datadog cloudflare huggingface hf supabase firebase algolia mapbox",
 );
 const CODES: Words = Words(
@@ -127,7 +130,7 @@ fn is_credential(head: &str, kind: &[&str]) -> bool {
         // Bare `tokens` are nearly always a language model's.
         "tokens" => guards(kind) || matches!(kind, [.., "refresh" | "id"]),
         "key" | "keys" => {
-            guards(kind)
+            (guards(kind) || FORMS.ends(kind) && guards(&kind[..kind.len() - 1]))
                 && !matches!(
                     kind,
                     [
@@ -161,7 +164,7 @@ fn is_credential(head: &str, kind: &[&str]) -> bool {
         "verifier" => matches!(kind, [.., "code" | "oauth" | "pkce"]),
         "id" if kind.ends_with(&["access", "key"]) => true,
         _ if IDS.has(head) => {
-            matches!(kind, [whose @ .., "session" | "sess"] if is_own(whose) || matches!(whose, [.., "user" | "login" | "browser" | "web" | "http"]))
+            matches!(kind, [whose @ .., "session" | "sess"] if is_own(whose) || matches!(whose, [.., "user" | "login" | "browser" | "web" | "http" | "j"]))
         }
         _ => {
             (SECRETS.has(head) || head.strip_suffix('s').is_some_and(|it| SECRETS.has(it)))
@@ -181,8 +184,7 @@ fn is_identity(head: &str, kind: &[&str]) -> bool {
     let is_callers = SELVES.any(whose);
     match party {
         // Whatever it is called, no tool should let a model choose the tenant.
-        "tenant" => true,
-        "caller" => true,
+        "tenant" | "caller" => true,
         "uid" | "session" | "identity" => is_own(whose) && head != "name" || is_callers,
         // `user_id` is the caller's, and `assignee_user_id` says that it is someone else's.
         "user" | "usr" | "org" | "organization" | "organisation" | "principal" | "actor"

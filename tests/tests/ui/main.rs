@@ -1,0 +1,10 @@
+//! What compiles, and what the compiler says when it does not.
+//!
+//! After changing a message, run with `TRYBUILD=overwrite` and read the snapshots as a user would.
+
+#[test]
+fn ui() {
+    let cases = trybuild::TestCases::new();
+    cases.compile_fail("tests/ui/fail/*.rs");
+    cases.pass("tests/ui/pass/*.rs");
+}

@@ -1,0 +1,95 @@
+//! The names here are model-labelled.
+
+use super::Carries::{self, Credential, Identity};
+use super::classify;
+
+const CREDENTIALS: &str = "
+    API_KEY apikey APIKey api_keys api_key_v2 api_key_value apiToken api_secret access_key access_key_id
+    aws_secret_access_key AccessToken accesstoken access_tokens id_token csrf_token oauth_token OAuthToken
+    oauth2_token slack_bot_token personal_access_token user_token reset_token jwt_token token_value
+    token_for_github hf_token gh_pat githubtoken service_account_key service_account_json_key signing_key
+    encryption_key ssh_key ssh_private_key private_key_pem privatekey master_key license_key app_key
+    app_secret consumer_key consumer_secret subscription_key stripe_key openai_key webhook_secret
+    shared_secret secret secrets secret_value clientsecret db_password dbpassword new_password
+    old_password password2 password_hash password_confirmation confirm_password pwd passphrase pass_phrase
+    passcode db_pass smtp_pass creds credential aws_credentials credentials_json auth basic_auth auth_header
+    authorization_header Proxy-Authorization authentication auth_code authorization_code bearer
+    cookies session_cookie Set-Cookie cookie_jar sessionid JSESSIONID session_key auth_session_id otp
+    otp_code totp mfa_code 2fa_code twoFactorCode one_time_password verification_code recovery_code
+    backup_codes card_pin cvv seed_phrase recovery_phrase mnemonic connection_string database_url dsn
+    saml_assertion hmac_signature code_verifier X-Amz-Security-Token Ocp-Apim-Subscription-Key
+    target_api_key source_access_token next_refresh_token search_api_key invite_token
+";
+
+const IDENTITIES: &str = "
+    TenantId tenantid tenant_uuid tenant_slug tenant_name current_tenant X-Tenant-ID target_tenant_id
+    orgId organization_id organisation_id current_org userId userID userid user_uuid uid end_user_id
+    current_user_id current_user_email currentUser current_username authenticated_user auth_user_id
+    acting_user acting_user_id logged_in_user signed_in_user_id requesting_user_id my_user_id
+    session_user_id effective_user caller caller_role caller_email caller_identity actor_id requester_id
+    viewer_id current_principal current_account_id current_role current_workspace_id isAdmin is_superuser
+    is_super_admin is_staff is_root user_is_admin as_admin admin sudo is_authenticated run_as as_user
+    on_behalf_of impersonate impersonate_user_id bypass_auth session
+";
+
+const HARMLESS: &str = "
+    order_id product_id ticket_id project_id team_id owner owner_id repo org organization user users
+    user_ids user_name user_email user_message user_input user_count user_type target_user_id
+    assignee_user_id recipient_id member_id employee_id patient_id player_id reviewer_id account
+    account_name current_account current_page current_price current_location current_balance
+    next_page_token continuation_token pagination_token sync_token cursor_token prev_token stop_token
+    eos_token tokens num_tokens input_tokens max_output_tokens total_tokens tokens_used tokens_per_minute
+    number_of_tokens token_limit token_budget token_type token_id token_symbol token_address from_token
+    tokenize primary_key foreign_key partition_key cache_key object_key s3_key aws_object_key issue_key
+    project_key public_key ssh_public_key group_key musical_key keys key_name key_id api_key_name
+    api_key_id keyboard keyword hotkey monkey turkey secret_name secret_id secretary is_secret
+    include_secrets has_password password_length password_policy min_password_length credential_type
+    auth_method auth_type requires_auth authority authors authored_by authorized_amount
+    prior_authorization cookie_name cookie_count fortune_cookie session_name session_count
+    session_duration training_session_id tenant_count tenants principal principal_balance
+    passenger passport_number passage bypass compass pass_rate boarding_pass pin gpio_pin pin_code
+    zip_code country_code status_code promo_code code source_code signature time_signature seed
+    random_seed hash commit_hash url image_url callback_url role role_name admin_email admin_area
+    is_active is_public actor actor_name called_at organ_id organic origin_id valid grid paid
+    client client_name identity_matrix connection_type access_level access_date bearer_bond_count
+";
+
+fn mislabelled(names: &str, expected: Option<Carries>) -> Vec<&str> {
+    let names = names.split_whitespace();
+    names.filter(|name| classify(name) != expected).collect()
+}
+
+#[test]
+fn credentials_are_refused() {
+    assert_eq!(mislabelled(CREDENTIALS, Some(Credential)), [""; 0]);
+}
+
+#[test]
+fn the_callers_identity_is_refused() {
+    assert_eq!(mislabelled(IDENTITIES, Some(Identity)), [""; 0]);
+}
+
+#[test]
+fn lookalikes_are_accepted() {
+    assert_eq!(mislabelled(HARMLESS, None), [""; 0]);
+}
+
+#[test]
+#[ignore = "reads ../shared"]
+fn the_shared_examples_get_their_verdicts() {
+    let path = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../shared/cases/auth-names.tsv"
+    );
+    let table = std::fs::read_to_string(path).unwrap();
+    let rows: Vec<_> = table
+        .lines()
+        .filter_map(|line| line.split_once('\t'))
+        .skip(1)
+        .collect();
+    let wrong = rows
+        .iter()
+        .filter(|(name, verdict)| classify(name).is_some() != (*verdict == "refuse"));
+    assert_eq!(wrong.collect::<Vec<_>>(), [&("", ""); 0]);
+    assert!(!rows.is_empty());
+}
