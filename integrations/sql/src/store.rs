@@ -102,7 +102,7 @@ async fn keep_sweeping(database: Arc<Database>, interval: Duration) {
             Ok(_) => {}
             Err(sqlx::Error::PoolClosed) => return,
             Err(error) => {
-                tracing::warn!(%error, "expired runs were not deleted; the next sweep will try again")
+                tracing::warn!(%error, "expired runs were not deleted; the next sweep will try again");
             }
         }
     }

@@ -52,7 +52,11 @@ async fn a_preview_waits_for_an_unapproved_write_that_could_change_what_it_shows
         &["The passwords"],
     ] {
         let pause = paused(outcome);
-        let summaries: Vec<_> = pause.pending().iter().map(|it| it.summary()).collect();
+        let summaries: Vec<_> = pause
+            .pending()
+            .iter()
+            .map(toolkit_runtime::PendingCall::summary)
+            .collect();
         assert_eq!(summaries, shown);
         outcome = agent.resume(pause.id(), approve_all(&pause), &ctx).await;
     }

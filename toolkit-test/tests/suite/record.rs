@@ -39,7 +39,7 @@ fn agent(recorder: &Recorder) -> Agent {
 /// Tracks the parcel that is named, and then repeats the result.
 fn courier(request: &Request) -> Step {
     match request.outputs().first() {
-        Some((_, output)) => Step::answer(output.to_string()),
+        Some((_, output)) => Step::answer(output.clone()),
         None => Step::call(
             "track_parcel",
             json!({"parcel": request.input()[0]["content"]}),

@@ -129,7 +129,7 @@ async fn two_racing_over_1000_pauses_run_each_once(db: &Database) {
     let payments = ledger.lines().map(|line| line.split_once(' ').unwrap());
     let mut paid: Vec<usize> = payments.map(|(order, _)| order.parse().unwrap()).collect();
     paid.sort_unstable();
-    assert_eq!(paid, Vec::from_iter(0..PAUSES));
+    assert_eq!(paid, (0..PAUSES).collect::<Vec<_>>());
     // A replica that comes late is given the winner's answer.
     answers.sort_unstable();
     answers.dedup();
