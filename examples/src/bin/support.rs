@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 use std::{env, io};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, ensure};
 use clap::{Parser, Subcommand};
 use toolkit_core::Context;
 use toolkit_examples::support::{self, Session, script};
 use toolkit_examples::terminal::{Terminal, printable};
-use toolkit_runtime::Client;
+use toolkit_runtime::{Agent, Client};
 use toolkit_test::cli::{self, Program};
 use tracing_subscriber::filter::LevelFilter;
 
@@ -17,6 +17,9 @@ Environment:
   OPENAI_MODEL     The model to ask. If it is not set, a scripted model plays one conversation
   OPENAI_API_KEY   The key, which only OpenAI's own address needs
   OPENAI_BASE_URL  Another Responses server, such as http://127.0.0.1:8080/v1";
+
+const NEEDS_MODEL: &str =
+    "needs a real model: set OPENAI_MODEL, and OPENAI_API_KEY or OPENAI_BASE_URL";
 
 /// A support desk in which a model looks up customers, invoices and tickets, and asks you before
 /// it refunds anything. Its SQLite database is made up, and starts afresh on each run.
@@ -70,26 +73,34 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     let ctx = support::context(support::open_database().await?, session);
     match cli.command {
         Some(Command::Toolkit(command)) => {
-            // These subcommands send no request, so they need no key.
-            let agent = support::agent(Client::new("unused")?, "unused")?;
-            return Ok(Program::new(agent, ctx).run(command).await);
+            return Ok(Program::new(agent_for(&command)?, ctx).run(command).await);
         }
         None => converse(cli.request, ctx).await?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
+/// Only a live eval sends requests, so the other subcommands need no model or key.
+fn agent_for(command: &cli::Command) -> Result<Agent> {
+    if command.is_live() {
+        let model = model().context(format!("this eval {NEEDS_MODEL}; or pass --replay"))?;
+        return support::agent(Client::from_env()?, &model);
+    }
+    let model = model().unwrap_or_else(|| support::RECORDED_MODEL.into());
+    support::agent(Client::new("unused")?, &model)
+}
+
+fn model() -> Option<String> {
+    env::var("OPENAI_MODEL")
+        .ok()
+        .filter(|model| !model.trim().is_empty())
+}
+
 async fn converse(request: Option<String>, ctx: Context) -> Result<()> {
     let mut terminal = Terminal::stdio();
 
-    let Some(model) = env::var("OPENAI_MODEL")
-        .ok()
-        .filter(|model| !model.trim().is_empty())
-    else {
-        ensure!(
-            request.is_none(),
-            "your own request needs a real model: set OPENAI_MODEL, and OPENAI_API_KEY or OPENAI_BASE_URL"
-        );
+    let Some(model) = model() else {
+        ensure!(request.is_none(), "your own request {NEEDS_MODEL}");
         return script::play(&mut terminal, &ctx).await;
     };
     let agent = support::agent(Client::from_env()?, &model)?;

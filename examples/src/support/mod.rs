@@ -17,6 +17,9 @@ use toolkit_runtime::{Agent, AgentBuilder, Client};
 const INSTRUCTIONS: &str = "You help the staff of a support desk. Look facts up, and never guess an id or an amount. \
                             Answer briefly.";
 
+/// The model whose replies are in `evals/support.recording.jsonl`: `SmolLM2-1.7B-Instruct`.
+pub const RECORDED_MODEL: &str = "smollm2";
+
 /// The SQL that creates the desk's tables and fills them.
 pub const SAMPLE_DATABASE: &str = concat!(include_str!("schema.sql"), include_str!("seed.sql"));
 

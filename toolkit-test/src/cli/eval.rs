@@ -76,8 +76,7 @@ fn threshold(text: &str) -> Result<(Metric, f64), Box<dyn Error + Send + Sync>> 
 }
 
 impl EvalArgs {
-    /// Whether the run needs the real model, and so its key.
-    pub fn is_live(&self) -> bool {
+    pub(super) fn is_live(&self) -> bool {
         self.replay.is_none()
     }
 

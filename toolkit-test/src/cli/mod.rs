@@ -57,6 +57,13 @@ pub enum Command {
     Eval(Box<EvalArgs>),
 }
 
+impl Command {
+    /// Whether it sends requests to the agent's model, and so needs a real client and key.
+    pub fn is_live(&self) -> bool {
+        matches!(self, Self::Eval(args) if args.is_live())
+    }
+}
+
 /// The options of `review`.
 #[derive(Clone, Debug, Args)]
 pub struct ReviewArgs {
