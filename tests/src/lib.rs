@@ -15,6 +15,7 @@ pages!(
     control,
     conversations,
     deployment,
+    evals,
     observability,
     outputs,
     review,

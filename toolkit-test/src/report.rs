@@ -15,8 +15,8 @@ use crate::printing::{counted, one_line};
 ///
 /// ```
 /// # use toolkit_test::Report;
-/// # fn print(agent: &toolkit_runtime::Agent) {
-/// println!("{}", Report::of(agent).score("tool selection", 19, 20));
+/// # fn print(agent: &toolkit_runtime::Agent, results: &toolkit_test::eval::Results) {
+/// println!("{}", Report::of(agent).evals(results));
 /// # }
 /// ```
 #[derive(Clone, Debug)]
@@ -35,13 +35,6 @@ impl Report {
             overview: agent.overview(),
             scores: Vec::new(),
         }
-    }
-
-    /// Adds an eval's score to the last line.
-    pub fn score(mut self, name: &str, passed: usize, total: usize) -> Self {
-        self.scores
-            .push(format!("{} {passed}/{total}", one_line(name)));
-        self
     }
 
     /// Adds the scores of an [`Eval`](crate::eval::Eval), with their intervals. It says so if the
@@ -204,7 +197,7 @@ impl fmt::Display for Report {
         writeln!(f, "- **Auth:** {}", self.auth())?;
         match &*self.scores {
             [] => writeln!(f, "- **Evals:** none given\n")?,
-            scores => writeln!(f, "- **Evals:** {}\n", scores.join(", "))?,
+            scores => writeln!(f, "- **Evals:** {}\n", scores.join("; "))?,
         }
         self.table(f)?;
         write!(

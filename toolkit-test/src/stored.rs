@@ -4,6 +4,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 /// The `format` and `version` fields that open a stored file.
 pub(crate) struct Format {
@@ -15,6 +16,14 @@ impl Format {
     pub(crate) fn header(&self) -> String {
         let Self { name, version } = self;
         format!("{{\"format\":\"{name}\",\"version\":{version}}}\n")
+    }
+
+    /// Reads a file that is one JSON object.
+    pub(crate) fn load<T: DeserializeOwned>(&self, path: &Path) -> io::Result<T> {
+        let text = fs::read_to_string(path)?;
+        let json = without_bom(&text);
+        self.check(json).map_err(io::Error::other)?;
+        Ok(serde_json::from_str(json)?)
     }
 
     /// Checks the two fields of a JSON object before any others, which a later version may change.
@@ -38,7 +47,7 @@ impl Format {
     }
 }
 
-pub(crate) fn without_bom(text: &str) -> &str {
+fn without_bom(text: &str) -> &str {
     text.trim_start_matches('\u{feff}')
 }
 

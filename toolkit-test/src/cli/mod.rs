@@ -90,7 +90,6 @@ pub struct Program {
     agent: Agent,
     ctx: Context,
     review: Review,
-    report: Report,
     eval: Eval,
 }
 
@@ -99,7 +98,6 @@ impl Program {
     pub fn new(agent: Agent, ctx: Context) -> Self {
         Self {
             review: Review::of_agent(&agent),
-            report: Report::of(&agent),
             eval: Eval::new(&agent),
             agent,
             ctx,
@@ -109,12 +107,6 @@ impl Program {
     /// Sets up what `review` runs, as in `.review(|it| it.allow(rule, "tool"))`.
     pub fn review(mut self, set_up: impl FnOnce(Review) -> Review) -> Self {
         self.review = set_up(self.review);
-        self
-    }
-
-    /// Sets up what `report` prints, as in `.report(|it| it.score("tool selection", 19, 20))`.
-    pub fn report(mut self, set_up: impl FnOnce(Report) -> Report) -> Self {
-        self.report = set_up(self.report);
         self
     }
 
@@ -140,7 +132,7 @@ impl Program {
     async fn dispatch(self, command: Command) -> Passed {
         match command {
             Command::Schema => print(self.agent.overview().definitions)?,
-            Command::Report(args) => print(args.add_to(self.report)?)?,
+            Command::Report(args) => print(args.add_to(Report::of(&self.agent))?)?,
             Command::Review(args) => return args.run(self.review),
             Command::Eval(args) => return args.run(&self.agent, self.eval).await,
             Command::Call(args) => return args.run(&self.agent, &self.ctx).await,

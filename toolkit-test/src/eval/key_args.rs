@@ -4,6 +4,7 @@ use regex_lite::Regex;
 use serde_json::{Map, Value, json};
 use toolkit_core::Tool;
 
+use crate::alternatives::{Alternative, alternatives};
 use crate::json::{list, text};
 
 enum Matcher<'a> {
@@ -76,26 +77,27 @@ fn check_fields(
 }
 
 fn check_value(root: &Value, schema: &Value, path: &str, value: &Value) -> Result<(), String> {
-    let check = |schema, value| check_value(root, schema, path, value);
-    let matcher = Matcher::of(value);
-    if let Matcher::AnyOf(options) = matcher {
-        return options.iter().try_for_each(|it| check(schema, it));
+    if let Matcher::AnyOf(options) = Matcher::of(value) {
+        let mut options = options.iter();
+        return options.try_for_each(|it| check_value(root, schema, path, it));
     }
-    let reference = text(&schema["$ref"]).strip_prefix('#');
-    if let Some(target) = reference.and_then(|it| root.pointer(it)) {
-        return check(target, value);
-    }
-    if let [first, others @ ..] = list(&schema["anyOf"]) {
-        let fits_another = others.iter().any(|it| check(it, value).is_ok());
-        return if fits_another {
-            Ok(())
-        } else {
-            check(first, value)
-        };
-    }
-    let rule = match (matcher, value) {
-        (Matcher::Contains(_), _) => (!has_type(schema, &json!(""))).then_some("type"),
-        (_, Value::Object(fields)) if has_type(schema, value) => {
+    // If no form fits, the first one's problem is told.
+    let forms = alternatives(schema, root).into_iter();
+    let verdicts = forms.map(|form| check_form(root, form, path, value));
+    let verdict = verdicts.reduce(|first, next| first.or_else(|problem| next.or(Err(problem))));
+    verdict.unwrap_or(Ok(()))
+}
+
+fn check_form(
+    root: &Value,
+    form: Alternative<'_>,
+    path: &str,
+    value: &Value,
+) -> Result<(), String> {
+    let Alternative { kind, schema } = form;
+    let rule = match (Matcher::of(value), value) {
+        (Matcher::Contains(_), _) => (kind != "string").then_some("type"),
+        (_, Value::Object(fields)) if kind == "object" => {
             return check_fields(root, schema, path, fields);
         }
         (_, Value::Object(fields)) if fields.keys().any(|key| key.starts_with('$')) => {
@@ -103,9 +105,11 @@ fn check_value(root: &Value, schema: &Value, path: &str, value: &Value) -> Resul
                 r#"`{path}` is no matcher; write {{"$contains": "text"}} or {{"$any_of": [..]}}"#
             ));
         }
-        (_, Value::Array(items)) if has_type(schema, value) => {
-            return items.iter().try_for_each(|it| check(&schema["items"], it));
+        (_, Value::Array(items)) if kind == "array" => {
+            let mut items = items.iter();
+            return items.try_for_each(|it| check_value(root, &schema["items"], path, it));
         }
+        _ if !is_of_kind(value, kind) => Some("type"),
         _ => broken_rule(schema, value),
     };
     rule.map_or(Ok(()), |rule| {
@@ -121,7 +125,6 @@ fn broken_rule(schema: &Value, value: &Value) -> Option<&'static str> {
     let bound = |keyword| value.as_f64().zip(schema.get(keyword)?.as_f64());
     let misses_pattern = |it| Regex::new(pattern).is_ok_and(|regex| !regex.is_match(it));
     let rules = [
-        ("type", !has_type(schema, value)),
         (
             "enum",
             !options.is_empty() && !options.iter().any(|it| matches(it, value)),
@@ -140,8 +143,8 @@ fn broken_rule(schema: &Value, value: &Value) -> Option<&'static str> {
     rules.find_map(|(rule, is_broken)| is_broken.then_some(rule))
 }
 
-fn has_type(schema: &Value, value: &Value) -> bool {
-    let is = |name: &Value| match text(name) {
+fn is_of_kind(value: &Value, kind: &str) -> bool {
+    match kind {
         "null" => value.is_null(),
         "boolean" => value.is_boolean(),
         "integer" => value.as_f64().is_some_and(|it| it.fract() == 0.0),
@@ -150,9 +153,5 @@ fn has_type(schema: &Value, value: &Value) -> bool {
         "array" => value.is_array(),
         "object" => value.is_object(),
         _ => true,
-    };
-    match &schema["type"] {
-        Value::Array(names) => names.iter().any(is),
-        name => is(name),
     }
 }

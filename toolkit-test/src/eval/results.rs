@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use std::{fs, io};
 
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolkit_core::Registry;
@@ -284,26 +284,14 @@ impl Results {
     ///
     /// If the file cannot be read, is damaged or has an unknown version.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, EvalError> {
-        let read = |path| {
-            let text = fs::read_to_string(path)?;
-            let json = stored::without_bom(&text);
-            FORMAT.check(json).map_err(io::Error::other)?;
-            let file: File<serde::de::IgnoredAny> = serde_json::from_str(json)?;
-            let File {
-                model,
-                tools,
-                thresholds,
-                cases,
-                ..
-            } = file;
-            Ok(Self {
-                model,
-                tools,
-                thresholds,
-                cases,
-            })
-        };
-        read(path.as_ref()).map_err(EvalError::file(path.as_ref()))
+        let path = path.as_ref();
+        let file: File<IgnoredAny> = FORMAT.load(path).map_err(EvalError::file(path))?;
+        Ok(Self {
+            model: file.model,
+            tools: file.tools,
+            thresholds: file.thresholds,
+            cases: file.cases,
+        })
     }
 }
 

@@ -143,7 +143,7 @@ impl Recorder {
     ///
     /// ```
     /// # fn set_up(recorder: toolkit_test::Recorder) -> toolkit_test::Recorder {
-    /// recorder.mask(|request| request["safety_identifier"] = "someone".into())
+    /// recorder.mask(|request| request["instructions"] = "Today is some day.".into())
     /// # }
     /// ```
     pub fn mask(self, edit: impl Fn(&mut Value) + Send + 'static) -> Self {

@@ -8,8 +8,18 @@ use serde_json::Value;
 const REDACTED: &str = "[redacted]";
 /// A shorter value is no credential, and would blot out ordinary words.
 const MIN_SECRET: usize = 8;
+/// Request fields that label or route a request, and that the model never sees.
+const LABELS: [&str; 6] = [
+    "metadata",
+    "prompt_cache_key",
+    "prompt_cache_retention",
+    "safety_identifier",
+    "service_tier",
+    "user",
+];
 
-/// Both parts are JSON with sorted keys. Questions sort by input, which makes the neighbours of
+/// Both parts are JSON in one spelling, so that only a change of meaning makes another question.
+/// Questions sort by input, which makes the neighbours of
 /// an unknown one the most like it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Question {
@@ -20,19 +30,33 @@ pub(super) struct Question {
 
 impl Question {
     pub(super) fn new(mut request: Value, redact: impl Fn(&str) -> String) -> Self {
-        request.sort_all_objects();
-        let mut input = request
-            .get_mut("input")
-            .map(Value::take)
-            .unwrap_or_default();
-        if let Some(fields) = request.as_object_mut() {
-            fields.retain(|name, _| name != "input");
-        }
-        number_call_ids(&mut input);
+        let input = request.as_object_mut().and_then(|it| it.remove("input"));
         Self {
-            input: redact(&input.to_string()),
-            settings: redact(&request.to_string()).into(),
+            input: redact(&Self::spell_input(input.unwrap_or_default())),
+            settings: redact(&Self::spell_settings(request)).into(),
         }
+    }
+
+    pub(super) fn spell_input(mut input: Value) -> String {
+        number_call_ids(&mut input);
+        for item in input.as_array_mut().into_iter().flatten() {
+            if let Some(Value::String(output)) = item.get_mut("output")
+                && let Ok(json @ (Value::Object(_) | Value::Array(_))) = output.parse()
+            {
+                *output = spell(json);
+            }
+        }
+        spell(input)
+    }
+
+    pub(super) fn spell_settings(mut settings: Value) -> String {
+        if let Some(fields) = settings.as_object_mut() {
+            fields.retain(|name, value| {
+                let is_default = value.is_null() || (name == "stream" && *value == false);
+                !is_default && !LABELS.contains(&name.as_str())
+            });
+        }
+        spell(settings)
     }
 
     pub(super) fn to_json(&self) -> Value {
@@ -43,6 +67,27 @@ impl Question {
         }
         request
     }
+}
+
+/// With sorted keys, whose order depends on a hasher or on `serde_json`'s features, and `1` for `1.0`.
+fn spell(mut json: Value) -> String {
+    fn drop_zero_fractions(json: &mut Value) {
+        match json {
+            Value::Number(number) => {
+                let text = number.to_string();
+                if let Some(whole) = text.strip_suffix(".0").and_then(|it| it.parse().ok()) {
+                    *number = whole;
+                }
+            }
+            Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
+            Value::Object(fields) => fields.values_mut().for_each(drop_zero_fractions),
+            _ => {}
+        }
+    }
+
+    drop_zero_fractions(&mut json);
+    json.sort_all_objects();
+    json.to_string()
 }
 
 /// Where a server repeats or omits a `call_id`, the runtime makes one up, afresh on each run.

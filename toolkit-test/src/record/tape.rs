@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::RecordingError;
@@ -96,14 +97,16 @@ impl Tape {
             .check(header)
             .map_err(|problem| damaged(number, problem))?;
         for (number, line) in lines {
-            let line: Line<&RawValue, Reply> = serde_json::from_str(line).map_err(|cause| {
+            let line: Line<Value, Reply> = serde_json::from_str(line).map_err(|cause| {
                 let cause = stored::within_line(&cause);
                 damaged(number, format!("{cause}; delete the line and record again"))
             })?;
             match (line, tape.last_settings.clone()) {
-                (Line::Settings(json), _) => tape.last_settings = Some(tape.share(json.get())),
+                (Line::Settings(json), _) => {
+                    tape.last_settings = Some(tape.share(&Question::spell_settings(json)));
+                }
                 (Line::Exchange { input, reply }, Some(settings)) => {
-                    let (input, is_used) = (input.get().to_owned(), false);
+                    let (input, is_used) = (Question::spell_input(input), false);
                     tape.entries
                         .insert(Question { input, settings }, Entry { reply, is_used });
                 }

@@ -14,6 +14,7 @@ const UNITS: &str = "ns us ms millis millisecond s sec second min minute hour da
                      dollar euro usd eur gbp jpy minor micro percent percentage pct bps bit byte kb mb gb kib mib gib \
                      char character word token line row item result px pixel mm cm m km meter metre kilometer kilometre mile \
                      inch inches feet g gram kg kilogram lb pound celsius fahrenheit kelvin degree mph kph point unit";
+const DATES: &str = "date time datetime timestamp deadline at since until birthday";
 /// A `size` or `length` of these is a count.
 const COUNTED: &str = "page batch sample team party group";
 
@@ -23,7 +24,14 @@ pub(super) fn check(tool: &ToolView) -> Vec<Finding> {
         .chain(unbounded_result(tool))
         .collect();
     for parameter in &tool.parameters {
-        let rules = [undocumented, closed_set, unit, unbounded_targets];
+        let rules = [
+            undocumented,
+            closed_set,
+            unit,
+            date_format,
+            silent_default,
+            unbounded_targets,
+        ];
         found.extend(rules.iter().filter_map(|rule| rule(tool, parameter)));
     }
     found
@@ -87,6 +95,39 @@ fn unit(tool: &ToolView, parameter: &Parameter) -> Option<Finding> {
             Rule::MissingUnit,
             "has no unit",
             "put the unit in the name, as in `timeout_seconds` or `amount_cents`",
+        )
+    })
+}
+
+fn date_format(tool: &ToolView, parameter: &Parameter) -> Option<Finding> {
+    let is_date = is_among(parameter.words.last()?, DATES);
+    let shows_format = regex!(r"(?i)\d|yyyy|hh:mm|\b(iso|rfc|unix|epoch|cursor)");
+    (parameter.is_free_text && is_date && !shows_format.is_match(&parameter.description)).then(|| {
+        Finding::on_parameter(
+            tool,
+            parameter,
+            Rule::MissingFormat,
+            "is a date or time in no stated format",
+            "give it a date type or `#[strict(format = \"date\")]`, or show an example in its description",
+        )
+    })
+}
+
+/// Any other missing value is nearly always a filter that is off, or a field that a write leaves
+/// as it is.
+fn silent_default(tool: &ToolView, parameter: &Parameter) -> Option<Finding> {
+    let is_setting = parameter.is_flag || is_limit(parameter);
+    let says_so =
+        regex!(r"(?i)\b(default|null|omit|unset|otherwise|(if|when) not|le(ave|ft) (it )?out)");
+    let is_stated = parameter.has_default || says_so.is_match(&parameter.description);
+    let reads = tool.effect == Some(Effect::ReadOnly);
+    (reads && parameter.is_optional && is_setting && !is_stated).then(|| {
+        Finding::on_parameter(
+            tool,
+            parameter,
+            Rule::SilentDefault,
+            "is optional, and does not say what leaving it out means",
+            "use `#[strict(default = ..)]`, which states it, or say what null means",
         )
     })
 }

@@ -69,6 +69,14 @@ rules! {
     MissingUnit "missing_unit"
     "a number in the wrong unit passes every check"
 
+    /// A date or time is free text, and nothing gives its format.
+    MissingFormat "missing_format"
+    "the model has to guess among the ways to write a date"
+
+    /// A read's optional flag or limit does not say what leaving it out means.
+    SilentDefault "silent_default"
+    "the model leaves it out, and takes the result of a default that it never knew of"
+
     /// Arguments nest more than two levels deep.
     DeepNesting "deep_nesting"
     "models misplace fields in deep objects"
@@ -88,6 +96,14 @@ rules! {
     /// The verb of a name contradicts the declared effect.
     EffectMismatch "effect_mismatch"
     "ordering, retries and approval follow the effect, while the model follows the name"
+
+    /// A tool reads web pages, mail or the like, and is not `open_world`.
+    UnmarkedOutsideData "unmarked_outside_data"
+    "a stranger's text reaches the model with nothing to tell it from instructions"
+
+    /// A tool's timeout is over two minutes.
+    LongRunning "long_running"
+    "the run and its user wait on the one call, and lose the result if it is cut off"
 
     /// The model fills in a parameter that another tool injects.
     InjectedElsewhere "injected_elsewhere"

@@ -1,6 +1,7 @@
 //! The rules about what a model is trusted with.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use toolkit_core::Effect;
 
@@ -12,6 +13,9 @@ use super::{Finding, Rule};
 const FILTERS: &str = "filter filters query where condition criteria selector pattern glob prefix matching \
                        older newer before since until overdue";
 const TARGETS: &str = "id ids number uuid sku path";
+/// What strangers write.
+const OUTSIDE_DATA: &str = "web webpage website url email mail inbox ticket comment tweet";
+const MAX_TIMEOUT: Duration = Duration::from_mins(2);
 
 pub(super) fn check(tool: &ToolView) -> impl Iterator<Item = Finding> {
     let waivers = tool.waivers.iter().map(|waiver| {
@@ -29,6 +33,38 @@ pub(super) fn check(tool: &ToolView) -> impl Iterator<Item = Finding> {
     waivers
         .chain(catch_all(tool))
         .chain(destructive_filter(tool))
+        .chain(unmarked_outside_data(tool))
+        .chain(long_running(tool))
+}
+
+fn unmarked_outside_data(tool: &ToolView) -> Option<Finding> {
+    let phrase = Phrase::of(tool).filter(|it| it.action.reads())?;
+    // `get_ticket_count` and `get_customer_email` return no stranger's text.
+    let singular = |word: &'_ String| word.strip_suffix('s').unwrap_or(word).to_owned();
+    let nouns: Vec<_> = phrase.after.iter().map(singular).collect();
+    let is_outside = match &nouns[..] {
+        [noun] => is_among(noun, OUTSIDE_DATA),
+        [first, .., last] => first == "web" || last == "comment",
+        [] => false,
+    };
+    (is_outside && tool.is_open_world == Some(false)).then(|| {
+        Finding::on(
+            tool,
+            Rule::UnmarkedOutsideData,
+            "reads what outsiders write, and is not `open_world`",
+            "add `open_world` beside its effect, which marks the result as untrusted",
+        )
+    })
+}
+
+fn long_running(tool: &ToolView) -> Option<Finding> {
+    let timeout = tool.timeout.filter(|&it| it > MAX_TIMEOUT)?;
+    Some(Finding::on(
+        tool,
+        Rule::LongRunning,
+        &format!("may take {timeout:?}"),
+        "start the work and return a job id, and offer a `get_job_status` tool",
+    ))
 }
 
 fn catch_all(tool: &ToolView) -> Option<Finding> {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::ptr;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 use toolkit_core::{Effect, Tool, Waiver};
@@ -20,6 +21,8 @@ pub(super) struct ToolView {
     pub(super) words: Vec<String>,
     pub(super) description: String,
     pub(super) effect: Option<Effect>,
+    pub(super) is_open_world: Option<bool>,
+    pub(super) timeout: Option<Duration>,
     /// Parameters and their fields, outermost first.
     pub(super) parameters: Vec<Parameter>,
     /// Takes raw text that no grammar limits.
@@ -39,7 +42,9 @@ pub(super) struct Parameter {
     pub(super) description: String,
     pub(super) level: usize,
     pub(super) is_optional: bool,
+    pub(super) has_default: bool,
     pub(super) is_number: bool,
+    pub(super) is_flag: bool,
     pub(super) is_free_text: bool,
     pub(super) is_unbounded_list: bool,
     /// An enum, pattern or format says what it takes, or its fields do.
@@ -58,6 +63,8 @@ impl ToolView {
         let own = own.filter(|it| !it.type_name().starts_with("toolkit_core::"));
         Self {
             effect: Some(tool.effect()),
+            is_open_world: Some(tool.is_open_world()),
+            timeout: tool.timeout(),
             location: Some(tool.location().to_string()),
             injected: own.map(toolkit_core::Injection::parameter).collect(),
             waivers: tool.waivers().to_vec(),
@@ -79,6 +86,8 @@ impl ToolView {
             words: words::of_name(name),
             description: text(&definition["description"]).to_owned(),
             effect: definition.get("annotations").map(hinted_effect),
+            is_open_world: definition["annotations"]["openWorldHint"].as_bool(),
+            timeout: None,
             parameters: parameters(schema),
             takes_any_text: definition["type"] == "custom"
                 && definition["format"]["type"] != "grammar",
@@ -134,6 +143,8 @@ fn parameters(root: &Value) -> Vec<Parameter> {
                 description: description.unwrap_or_default().to_owned(),
                 is_optional: is_optional(object, name, root),
                 is_number: leaves().any(|it| matches!(it.kind, "integer" | "number")),
+                is_flag: leaves().any(|it| it.kind == "boolean"),
+                has_default: split_default(schema).1.is_some() || schema.get("default").is_some(),
                 is_free_text: leaves().any(|it| it.kind == "string" && !explains_itself(it)),
                 is_unbounded_list: forms
                     .iter()

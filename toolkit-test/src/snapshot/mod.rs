@@ -6,15 +6,19 @@ mod tools;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, io};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolkit_core::{Effect, Registry, Tool};
 
 pub use self::change::{Change, Changes};
+use crate::stored::{self, Format};
 
-const FORMAT: u64 = 1;
+const FORMAT: Format = Format {
+    name: "toolkit-snapshot",
+    version: 1,
+};
 const UPDATE: &str = "TOOLKIT_UPDATE_SNAPSHOTS";
 
 /// What saved conversations, evals and callers rely on: each tool's names, effect, description and
@@ -32,7 +36,8 @@ pub struct Snapshot(Stored);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Stored {
-    version: u64,
+    format: String,
+    version: u32,
     tools: BTreeMap<String, Entry>,
 }
 
@@ -76,7 +81,8 @@ impl Snapshot {
     pub fn of(registry: &Registry) -> Self {
         let tools = registry.tools().iter();
         Self(Stored {
-            version: FORMAT,
+            format: FORMAT.name.to_owned(),
+            version: FORMAT.version,
             tools: tools
                 .map(|tool| (tool.name().to_owned(), Entry::of(tool)))
                 .collect(),
@@ -89,19 +95,9 @@ impl Snapshot {
     ///
     /// If the file cannot be read, is no snapshot, or has a format that this version does not know.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, SnapshotError> {
-        let read = || {
-            #[derive(Deserialize)]
-            struct Header {
-                version: u64,
-            }
-            let text = fs::read_to_string(&path)?;
-            let text = text.trim_start_matches('\u{feff}');
-            match serde_json::from_str::<Header>(text)?.version {
-                FORMAT => Ok(Self(serde_json::from_str(text)?)),
-                version => Err(Cause::Version(version)),
-            }
-        };
-        read().map_err(|cause| SnapshotError::new(path.as_ref(), cause))
+        let path = path.as_ref();
+        let stored = FORMAT.load(path).map_err(SnapshotError::at(path))?;
+        Ok(Self(stored))
     }
 
     /// Writes the snapshot as indented JSON, creating its folder if need be.
@@ -112,13 +108,10 @@ impl Snapshot {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), SnapshotError> {
         let path = path.as_ref();
         let write = || {
-            path.parent().map_or(Ok(()), fs::create_dir_all)?;
-            Ok(fs::write(
-                path,
-                serde_json::to_string_pretty(&self.0)? + "\n",
-            )?)
+            let json = serde_json::to_string_pretty(&self.0)? + "\n";
+            stored::replace(path, json.as_bytes())
         };
-        write().map_err(|cause| SnapshotError::new(path, cause))
+        write().map_err(SnapshotError::at(path))
     }
 
     /// What has changed on the way from `earlier` to this one.
@@ -169,22 +162,12 @@ impl Snapshot {
 #[error("snapshot {}: {cause}", path.display())]
 pub struct SnapshotError {
     path: PathBuf,
-    cause: Cause,
+    cause: io::Error,
 }
 
 impl SnapshotError {
-    fn new(path: &Path, cause: Cause) -> Self {
+    fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
         let path = path.to_owned();
-        Self { path, cause }
+        |cause| Self { path, cause }
     }
-}
-
-#[derive(Debug, thiserror::Error)]
-enum Cause {
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error("it is not a snapshot: {0}")]
-    Json(#[from] serde_json::Error),
-    #[error("it has format {0}, and this version of toolkit-test reads format {FORMAT}")]
-    Version(u64),
 }

@@ -8,7 +8,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use toolkit_core::{Context, registry, tool};
-use toolkit_runtime::{Agent, AgentBuilder, Client, Event, Outcome};
+use toolkit_runtime::{Agent, AgentBuilder, Client, Event, Outcome, machine};
 use toolkit_test::{Recorder, RecordingError, Request, ScriptedServer, Step};
 
 const FIXTURE: &str = concat!(
@@ -148,6 +148,32 @@ async fn a_stale_recording_says_what_changed() {
 }
 
 #[tokio::test]
+async fn only_a_change_of_meaning_makes_a_recording_stale() {
+    let (_folder, path) = file();
+    let ask = async |recorder: &Recorder, settings: &str, output: &str| {
+        let input = json!([{"type": "function_call_output", "call_id": "c", "output": output}]);
+        let body = format!(r#"{{{settings}, "input": {input}}}"#);
+        let request = machine::Request::from_json(body, false);
+        recorder.client().send(request).await.is_ok()
+    };
+    let server = ScriptedServer::lenient([Step::answer("Hello.")]).await;
+    let recorder = record(&path, &server).await;
+    let (settings, output) = (r#""model": "é", "top_p": 1.0"#, r#"{"a":1,"b":[2,3]}"#);
+    assert!(ask(&recorder, settings, output).await);
+    drop(recorder);
+    // As a formatter would leave it.
+    let text = fs::read_to_string(&path).unwrap();
+    fs::write(&path, text.replace('é', r"\u00e9").replace(",\"", ", \"")).unwrap();
+
+    let recorder = Recorder::replay(&path).await.unwrap();
+    let respelled = r#""top_p": 1, "model": "é", "stream": false, "text": null, "user": "u""#;
+    assert!(ask(&recorder, respelled, r#"{"b": [2, 3], "a": 1.0}"#).await);
+    assert!(!ask(&recorder, settings, r#"{"a":1,"b":[3,2]}"#).await);
+    assert!(!ask(&recorder, r#""model": "é", "top_p": 0.9"#, output).await);
+    recorder.finish().unwrap_err();
+}
+
+#[tokio::test]
 async fn a_change_deep_in_a_long_text_is_shown_where_it_is() {
     let (_folder, path) = file();
     let server = ScriptedServer::start([Step::answer("Hello.")]).await;
@@ -204,11 +230,12 @@ async fn no_credential_reaches_the_file() {
         });
         let builder = builder(recorder.client()).hosted_tool(tool);
         builder
+            .instructions(format!("Today is day-{n}."))
             .safety_identifier(format!("person-{n}"))
             .build()
             .unwrap()
     };
-    let mask = |request: &mut Value| request["safety_identifier"] = "someone".into();
+    let mask = |request: &mut Value| request["instructions"] = "Today is some day.".into();
     let upstream = Client::builder()
         .base_url(server.url())
         .api_key("sk-made-up-key");

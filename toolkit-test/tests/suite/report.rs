@@ -34,9 +34,7 @@ fn agent() -> AgentBuilder {
 
 #[test]
 fn the_summary_follows_the_agent() {
-    let report = Report::of(&agent().build().unwrap())
-        .score("tool selection", 19, 20)
-        .to_string();
+    let report = Report::of(&agent().build().unwrap()).to_string();
     assert_eq!(
         report.split_once("\n\n").unwrap().0,
         "\
@@ -44,7 +42,7 @@ fn the_summary_follows_the_agent() {
 - **Strict:** 2 tools strict; `save_note` takes raw text
 - **Loop:** max 8 steps, parallel on (16 reads at once), 60s a call, 20000 characters a result, errors returned as JSON tool output
 - **Auth:** injected, never from model arguments: `tenant` and `session` from `Session`; `sell_coin.token` is waived (a ticker)
-- **Evals:** tool selection 19/20"
+- **Evals:** none given"
     );
 }
 
@@ -71,7 +69,6 @@ fn settings_sizes_and_tools_that_are_not_live_show() {
     for part in [
         "max 3 steps, parallel off, 5s a call",
         "`web_search` (hosted, not gated)",
-        "none given",
     ] {
         assert!(report.contains(part), "{report}");
     }

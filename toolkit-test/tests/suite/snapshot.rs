@@ -195,7 +195,10 @@ fn a_byte_order_mark_and_crlf_change_nothing() {
 fn a_bad_file_gets_its_path_and_cause() {
     let path = scratch("bad.json");
     for (text, cause) in [
-        (r#"{"version": 2, "tools": []}"#, "it has format 2"),
+        (
+            r#"{"format": "toolkit-snapshot", "version": 2}"#,
+            "format version 2 is unknown",
+        ),
         ("{\n<<<<<<<", "line 2"),
     ] {
         fs::write(&path, text).unwrap();

@@ -52,6 +52,19 @@ struct Outline {
 #[tool(idempotent)]
 async fn save_outline(outline: Outline) {}
 
+/// Read the new mail. Use it when the user asks for it. Returns each subject.
+#[tool(read_only, timeout = "10m")]
+async fn read_mail(
+    /// Include junk.
+    #[strict(default = false)]
+    junk: bool,
+) {
+}
+
+/// Read a page. Use it when the user gives a link. Returns its text.
+#[tool(read_only, open_world, timeout = "2m")]
+async fn fetch_webpage() {}
+
 fn found(review: &Review) -> Vec<String> {
     let line =
         |it: &toolkit_test::Finding| format!("{} {}", it.rule(), it.parameter().unwrap_or("-"));
@@ -70,6 +83,15 @@ fn declared_tools_show_injections_waivers_and_defaults_that_are_no_description()
         "auth_waiver token",
     ];
     assert_eq!(found(&notes()), expected);
+}
+
+#[test]
+fn declared_tools_show_their_timeout_and_whether_their_output_is_trusted() {
+    let review = Review::of(&registry![read_mail, fetch_webpage].unwrap());
+    assert_eq!(
+        found(&review),
+        ["unmarked_outside_data -", "long_running -"]
+    );
 }
 
 #[test]

@@ -247,6 +247,64 @@ fn units() {
 }
 
 #[test]
+fn dates() {
+    let text =
+        |(name, description)| with(name, &json!({"type": "string", "description": description}));
+    let bad = [("due_date", "When it is due."), ("createdAt", "")];
+    let good = [
+        ("due_date", "Like 2026-03-01."),
+        ("since", "In ISO form."),
+        ("time_zone", ""),
+    ];
+    check(Rule::MissingFormat, &bad.map(text), &good.map(text));
+    let typed = json!({"type": "string", "format": "date"});
+    check(Rule::MissingFormat, &[], &[with("due_date", &typed)]);
+}
+
+#[test]
+fn defaults() {
+    let optional = |(hint, name, kind, description): (_, &str, _, _)| {
+        let schema = json!({"type": [kind, "null"], "description": description});
+        tool("list_orders", hint, "", &json!({name: schema}))
+    };
+    let bad = [
+        (READ, "archived", "boolean", "Include archived orders."),
+        (READ, "limit", "integer", ""),
+    ];
+    let good = [
+        (READ, "archived", "boolean", "Null means false."),
+        (READ, "limit", "integer", "Default: 10."),
+        (READ, "min_total_cents", "integer", "Only larger orders."),
+        (WRITE, "is_gift", "boolean", "Whether to wrap it."),
+    ];
+    check(Rule::SilentDefault, &bad.map(optional), &good.map(optional));
+}
+
+#[test]
+fn outside_data() {
+    let hinted = |name, is_open: bool| json!({"name": name, "annotations": {READ: true, "openWorldHint": is_open}});
+    let bad = [
+        "fetch_url",
+        "search_emails",
+        "read_web_page",
+        "list_issue_comments",
+    ];
+    let good = ["get_ticket_count", "get_customer_email", "send_email"];
+    let closed = |name| hinted(name, false);
+    check(
+        Rule::UnmarkedOutsideData,
+        &bad.map(closed),
+        &good.map(closed),
+    );
+    // To MCP, a tool is open-world unless it says otherwise.
+    check(
+        Rule::UnmarkedOutsideData,
+        &[],
+        &[hinted("fetch_url", true), named("fetch_url", READ)],
+    );
+}
+
+#[test]
 fn nesting() {
     let object = |field| json!({"type": "object", "properties": {"field": field}});
     let two_levels = object(json!({"type": "string"}));
