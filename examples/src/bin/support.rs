@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::{env, io};
 
 use anyhow::{Context as _, Result, ensure};
+use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 use toolkit_core::Context;
 use toolkit_examples::support::{self, Session, script};
@@ -73,7 +74,12 @@ async fn run(cli: Cli) -> Result<ExitCode> {
     let ctx = support::context(support::open_database().await?, session);
     match cli.command {
         Some(Command::Toolkit(command)) => {
-            return Ok(Program::new(agent_for(&command)?, ctx).run(command).await);
+            let agent = agent_for(&command).unwrap_or_else(|error| {
+                // As for any subcommand that cannot start, the exit code is 2.
+                let message = printable(&format!("{error:#}")) + "\n";
+                clap::Error::raw(ErrorKind::MissingRequiredArgument, message).exit()
+            });
+            return Ok(Program::new(agent, ctx).run(command).await);
         }
         None => converse(cli.request, ctx).await?,
     }

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use serde_json::{Value, json};
 use toolkit_core::Registry;
-use toolkit_test::{Review, Snapshot};
+use toolkit_test::{Review, ScriptedServer, Snapshot, Step};
 
 use crate::programs::{assert_says, stdout, support};
 
@@ -130,4 +130,32 @@ fn call_asks_at_a_terminal() {
         );
         assert_eq!(output.status.code(), Some(code));
     }
+}
+
+#[test]
+fn eval_asks_the_model_in_the_environment_and_needs_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = |name| folder.path().join(name).to_str().unwrap().to_owned();
+    let (cases, recording) = (file("cases.jsonl"), file("recording.jsonl"));
+    let case = r#"{"request": "Show TCK-1.", "expected_tool": "get_ticket"}"#;
+    std::fs::write(&cases, case).unwrap();
+
+    let (code, printed) = run(&["eval", &cases]);
+    assert_eq!(code, 2);
+    assert_says(&printed, &["set OPENAI_MODEL", "--replay"]);
+
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let call = Step::call("get_ticket", json!({"ticket_id": "TCK-1"}));
+    let server = runtime.block_on(ScriptedServer::start([call]));
+    for mode in ["--record", "--replay"] {
+        let mut eval = support();
+        eval.args(["eval", &cases, mode, &recording]);
+        eval.env("OPENAI_MODEL", "scripted");
+        eval.env("OPENAI_BASE_URL", server.url());
+        assert_says(&stdout(&mut eval), &["scripted: 1 case", "Passed."]);
+    }
+
+    let (code, printed) = run(&["eval", &cases, "--replay", &recording]);
+    assert_eq!(code, 1);
+    assert_says(&printed, &["is stale", r#"model was "scripted""#]);
 }
