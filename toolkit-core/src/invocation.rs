@@ -16,6 +16,7 @@ pub struct Invocation {
     cancellation: OnceLock<Cancellation>,
     progress: Progress,
     max_output: Option<usize>,
+    pub(crate) is_for_request: bool,
 }
 
 impl Invocation {
@@ -51,6 +52,15 @@ impl Invocation {
     /// Caps the output, in characters, for a tool that sets no `max_output` of its own.
     pub fn max_output(mut self, characters: usize) -> Self {
         self.max_output = Some(characters);
+        self
+    }
+
+    /// Says that the output will go into a request through [`Output::write_json`], so that a result
+    /// is escaped while it is serialised. The output reads the same either way.
+    ///
+    /// [`Output::write_json`]: crate::Output::write_json
+    pub fn for_request(mut self) -> Self {
+        self.is_for_request = true;
         self
     }
 

@@ -4,6 +4,7 @@ mod answers;
 mod arguments;
 mod billing;
 mod descriptions;
+mod escaping;
 mod foreign;
 mod functions;
 mod gate;

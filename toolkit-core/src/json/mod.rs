@@ -89,3 +89,8 @@ impl Serialize for Json<'_> {
 pub(crate) fn write(value: &(impl Serialize + ?Sized)) -> String {
     serde_json::to_string(value).expect("every key is a string")
 }
+
+/// As [`write`], onto the end of a buffer.
+pub(crate) fn append(to: &mut Vec<u8>, value: &impl Serialize) {
+    serde_json::to_writer(to, value).expect("every key is a string");
+}

@@ -1,8 +1,11 @@
 //! Keeps an output within its cap, marker and envelope included.
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::io;
+use std::sync::OnceLock;
 
+use super::quoted::{Text, unescape};
 use crate::text::starts_character;
 use crate::{ToolError, json};
 
@@ -24,13 +27,17 @@ pub(crate) struct Limits {
     pub(crate) hint: Option<&'static str>,
     pub(crate) untrusted: bool,
     pub(crate) expected_bytes: usize,
+    /// The output is on its way into a JSON string.
+    pub(crate) for_request: bool,
 }
 
 impl Limits {
-    pub(super) fn buffer(&self) -> Buffer {
+    pub(super) fn buffer<'a>(&self, is_escaped: &'a Cell<bool>) -> Buffer<'a> {
+        let limit = self.characters.saturating_mul(char::MAX_LEN_UTF8);
         Buffer {
-            bytes: Vec::with_capacity(self.expected_bytes),
-            limit: self.characters.saturating_mul(char::MAX_LEN_UTF8),
+            bytes: Vec::with_capacity(self.expected_bytes.min(limit)),
+            is_escaped,
+            limit,
             overflow: 0,
         }
     }
@@ -41,9 +48,9 @@ impl Limits {
 
     pub(super) fn fit_json(
         &self,
-        buffer: Buffer,
+        buffer: Buffer<'_>,
         written: serde_json::Result<()>,
-    ) -> Result<String, ToolError> {
+    ) -> Result<Text, ToolError> {
         let unserialisable = |error: &dyn std::fmt::Display| {
             ToolError::hiding(format!("the result cannot be serialised: {error}"))
         };
@@ -51,11 +58,17 @@ impl Limits {
         if let (Err(error), false) = (written, stopped) {
             return Err(unserialisable(&error));
         }
-        let text = String::from_utf8(buffer.bytes).map_err(|error| unserialisable(&error))?;
+        let text = if !buffer.is_escaped.get() {
+            String::from_utf8(buffer.bytes).map_err(|error| unserialisable(&error))?
+        } else if buffer.bytes.len() <= self.characters {
+            return Ok(Text::Escaped(buffer.bytes, OnceLock::new()));
+        } else {
+            unescape(&buffer.bytes)
+        };
         if self.untrusted && buffer.overflow == 0 && fits(&text, self.room(), false) {
-            return Ok(ENVELOPE.join(&text));
+            return Ok(ENVELOPE.join(&text).into());
         }
-        Ok(self.fit(text.into(), buffer.overflow))
+        Ok(self.fit(text.into(), buffer.overflow).into())
     }
 
     fn fit(&self, text: Cow<'_, str>, overflow: usize) -> String {
@@ -170,14 +183,35 @@ fn width(character: char, escaped: bool) -> usize {
 }
 
 /// Keeps the start of a value, counts some more of it, and then stops the serialiser.
-pub(super) struct Buffer {
+pub(super) struct Buffer<'a> {
+    /// Its capacity never exceeds the limit, so a write that needs no more room is within it.
     bytes: Vec<u8>,
+    is_escaped: &'a Cell<bool>,
     limit: usize,
     overflow: usize,
 }
 
-impl Buffer {
+impl Buffer<'_> {
     #[cold]
+    fn grow(&mut self, fragment: &[u8]) -> io::Result<()> {
+        let needed = self.bytes.len() + fragment.len();
+        if needed <= self.limit {
+            let capacity = needed.saturating_mul(2).max(128).min(self.limit);
+            self.bytes.reserve_exact(capacity - self.bytes.len());
+            self.bytes.extend_from_slice(fragment);
+            return Ok(());
+        }
+        // Cutting and counting go by the text itself.
+        if self.is_escaped.replace(false) {
+            self.bytes = unescape(&self.bytes).into_bytes();
+            self.bytes.shrink_to_fit();
+            if fragment.contains(&b'\\') {
+                return self.grow(unescape(fragment).as_bytes());
+            }
+        }
+        self.spill(fragment)
+    }
+
     fn spill(&mut self, fragment: &[u8]) -> io::Result<()> {
         let room = self.limit.saturating_sub(self.bytes.len());
         let boundary = fragment
@@ -186,6 +220,7 @@ impl Buffer {
             .rposition(|byte| starts_character(*byte));
         let (kept, rest) = fragment.split_at(boundary.unwrap_or(0));
         self.bytes.extend_from_slice(kept);
+        self.bytes.shrink_to_fit();
         self.limit = 0;
         self.overflow += rest.iter().filter(|byte| starts_character(**byte)).count();
         if self.overflow > COUNTED {
@@ -196,11 +231,11 @@ impl Buffer {
     }
 }
 
-impl io::Write for Buffer {
+impl io::Write for Buffer<'_> {
     #[inline]
     fn write_all(&mut self, fragment: &[u8]) -> io::Result<()> {
-        if self.bytes.len() + fragment.len() > self.limit {
-            return self.spill(fragment);
+        if fragment.len() > self.bytes.capacity() - self.bytes.len() {
+            return self.grow(fragment);
         }
         self.bytes.extend_from_slice(fragment);
         Ok(())

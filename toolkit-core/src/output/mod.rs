@@ -5,8 +5,10 @@ mod batch;
 mod cap;
 mod guard;
 mod page;
+mod quoted;
 
 use std::borrow::Cow;
+use std::cell::Cell;
 use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
@@ -15,6 +17,7 @@ pub use self::attachment::{Attachment, Content};
 pub use self::batch::Batch;
 pub(crate) use self::cap::Limits;
 pub use self::page::Page;
+use self::quoted::{Escaping, Text};
 use crate::{DEFAULT_MAX_OUTPUT, Proposal, ToolError, json};
 
 /// The answer to one call: a result, a failure, or a request for confirmation.
@@ -23,7 +26,7 @@ use crate::{DEFAULT_MAX_OUTPUT, Proposal, ToolError, json};
 /// `function_call_output` item, which includes any attachments.
 #[derive(Clone, Debug)]
 pub struct Output {
-    text: String,
+    text: Text,
     detail: Detail,
 }
 
@@ -32,7 +35,7 @@ pub struct Output {
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(remote = "Output")]
 pub struct WholeOutput {
-    text: String,
+    text: Text,
     detail: Detail,
 }
 
@@ -45,7 +48,7 @@ enum Detail {
 }
 
 impl Output {
-    fn result(text: String) -> Self {
+    fn result(text: Text) -> Self {
         Self {
             text,
             detail: Detail::Result(Vec::new()),
@@ -53,15 +56,18 @@ impl Output {
     }
 
     pub(crate) fn of_text(text: Cow<'_, str>, limits: &Limits) -> Self {
-        Self::result(limits.fit_text(text))
+        Self::result(limits.fit_text(text).into())
     }
 
     pub(crate) fn of_value<T: Serialize + ?Sized>(
         value: &T,
         limits: &Limits,
     ) -> Result<Self, ToolError> {
-        let mut buffer = limits.buffer();
-        let written = guard::serialize(value, &mut serde_json::Serializer::new(&mut buffer));
+        let is_escaped = Cell::new(limits.for_request && !limits.untrusted);
+        let buffer = limits.buffer(&is_escaped);
+        let mut serializer = serde_json::Serializer::with_formatter(buffer, Escaping(&is_escaped));
+        let written = guard::serialize(value, &mut serializer);
+        let buffer = serializer.into_inner();
         limits.fit_json(buffer, written).map(Self::result)
     }
 
@@ -69,7 +75,7 @@ impl Output {
         let Content { text, attachments } = content;
         attachments.iter().try_for_each(Attachment::check_size)?;
         Ok(Self {
-            text: limits.fit_text(text.into()),
+            text: limits.fit_text(text.into()).into(),
             detail: Detail::Result(attachments),
         })
     }
@@ -82,7 +88,7 @@ impl Output {
         let room = max_output.saturating_sub(json::write(&error).chars().count());
         error.replace_message(cap::fit_message(message, room));
         Self {
-            text: json::write(&error),
+            text: json::write(&error).into(),
             detail: Detail::Failure(error),
         }
     }
@@ -90,19 +96,42 @@ impl Output {
     pub(crate) fn needs_confirmation(proposal: Proposal) -> Self {
         let summary = json::write(proposal.summary());
         Self {
-            text: format!(r#"{{"status":"needs_confirmation","summary":{summary}}}"#),
+            text: format!(r#"{{"status":"needs_confirmation","summary":{summary}}}"#).into(),
             detail: Detail::NeedsConfirmation(proposal.into()),
         }
     }
 
     /// The text that the model reads.
     pub fn text(&self) -> &str {
-        &self.text
+        self.text.as_str()
     }
 
     /// Takes the text, leaving any attachments.
     pub fn into_text(self) -> String {
-        self.text
+        self.text.into()
+    }
+
+    /// Appends the JSON that the output serialises as. After [`Invocation::for_request`], that is
+    /// mostly a copy.
+    ///
+    /// [`Invocation::for_request`]: crate::Invocation::for_request
+    pub fn write_json(&self, to: &mut Vec<u8>) {
+        match &self.text {
+            Text::Escaped(escaped, _) => {
+                to.push(b'"');
+                to.extend_from_slice(escaped);
+                to.push(b'"');
+            }
+            Text::Plain(_) => json::append(to, self),
+        }
+    }
+
+    /// About how many bytes [`write_json`](Self::write_json) appends, attachments aside.
+    pub fn size_hint(&self) -> usize {
+        match &self.text {
+            Text::Escaped(escaped, _) => escaped.len(),
+            Text::Plain(text) => text.len() + text.len() / 4,
+        }
     }
 
     /// The failure, if the call failed in any way.
@@ -146,16 +175,16 @@ impl From<ToolError> for Output {
 
 impl fmt::Display for Output {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
+        f.write_str(self.text())
     }
 }
 
 impl Serialize for Output {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         if self.attachments().is_empty() {
-            return serializer.serialize_str(&self.text);
+            return serializer.serialize_str(self.text());
         }
-        let text = (!self.text.is_empty()).then(|| attachment::Part::text(&self.text));
+        let text = (!self.text().is_empty()).then(|| attachment::Part::text(self.text()));
         serializer.collect_seq(
             text.into_iter()
                 .chain(self.attachments().iter().map(Attachment::part)),

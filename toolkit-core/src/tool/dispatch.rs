@@ -103,7 +103,7 @@ impl Tool {
         match record.finish() {
             Ok(output) => {
                 // Threads share the counter, so it is written only when it is well off.
-                let size = output.text().len();
+                let size = output.size_hint();
                 if size > limits.expected_bytes || size < limits.expected_bytes / 2 {
                     self.0.usual_output.store(size, Ordering::Relaxed);
                 }
@@ -197,6 +197,7 @@ impl Tool {
             hint: self.options().truncation_hint,
             untrusted: self.is_open_world(),
             expected_bytes: self.0.usual_output.load(Ordering::Relaxed),
+            for_request: invocation.is_for_request,
         }
     }
 

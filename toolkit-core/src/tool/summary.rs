@@ -12,6 +12,7 @@ pub(super) const PREVIEW_LIMITS: Limits = Limits {
     hint: Some(""),
     untrusted: false,
     expected_bytes: 0,
+    for_request: false,
 };
 
 pub(super) fn of_arguments(tool: &str, arguments: &Json<'_>) -> String {

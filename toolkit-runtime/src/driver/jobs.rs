@@ -47,7 +47,7 @@ impl Jobs {
         let agent = &observer.agent;
         let cancellation = Cancellation::new();
         let invocation = observer
-            .forward_progress(Invocation::new(), &job.call)
+            .forward_progress(Invocation::new().for_request(), &job.call)
             .call_id(job.call.call_id())
             .cancellation(cancellation.clone())
             .max_output(agent.plan.limits.output_chars);

@@ -1,9 +1,10 @@
 //! A view of the few fields of an item that the loop reads.
 
 use std::borrow::Cow;
-use std::collections::BTreeSet;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::hash::BuildHasher;
 
+use foldhash::HashSet;
+use foldhash::quality::FixedState;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
@@ -173,7 +174,7 @@ impl<'a> Fields<'a> {
 
 /// Ids that a further item must not repeat. A hash collision only costs a needless fresh id.
 #[derive(Clone, Default)]
-pub(crate) struct UsedIds(BTreeSet<u64>);
+pub(crate) struct UsedIds(HashSet<u64>);
 
 #[derive(Clone, Copy, Hash)]
 pub(crate) enum Id<'a> {
@@ -185,7 +186,7 @@ pub(crate) enum Id<'a> {
 
 impl Id<'_> {
     fn hashed(self) -> u64 {
-        BuildHasherDefault::<DefaultHasher>::new().hash_one(self)
+        FixedState::default().hash_one(self)
     }
 }
 

@@ -49,7 +49,7 @@ impl Reply {
     pub(crate) fn size_hint(&self) -> usize {
         const ITEM: usize = 128;
         match self {
-            Self::Fresh(output) => ITEM + output.text().len() / 4 * 5,
+            Self::Fresh(output) => ITEM + output.size_hint(),
             Self::Restored(json) => ITEM + json.get().len(),
         }
     }
@@ -86,11 +86,8 @@ impl Recipient {
             }
             item.extend_from_slice(br#","output":"#);
             match output {
-                // Results are most of what a run sends, and JSON is dense with quotes to escape.
-                Reply::Fresh(output) if output.attachments().is_empty() => {
-                    item.extend_from_slice(json_escape_simd::escape(output.text()).as_bytes());
-                }
-                output => write_json(item, output),
+                Reply::Fresh(output) => output.write_json(item),
+                Reply::Restored(json) => write_json(item, json),
             }
             item.push(b'}');
         });
