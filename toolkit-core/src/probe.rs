@@ -31,12 +31,28 @@ pub fn probe<T>(_: &T) -> Probe<T> {
 
 // Arguments.
 
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot take `{Self}`, because it is not `Deserialize`",
+    label = "this could not be read from the model's JSON",
+    note = "add `#[derive(serde::Deserialize)]`; for `Arc` and `Rc`, turn on serde's `rc` feature"
+)]
+pub trait Argument<'a>: Sized {
+    fn read(call: &mut Call<'a>) -> Decoded<Self>;
+}
+
+#[diagnostic::do_not_recommend]
+impl<'a, T: Deserialize<'a>> Argument<'a> for T {
+    fn read(call: &mut Call<'a>) -> Decoded<T> {
+        call.argument()
+    }
+}
+
 impl<T: StrictSchema> Probe<T> {
     pub fn argument<'a>(call: &mut Call<'a>) -> Decoded<T>
     where
-        T: Deserialize<'a>,
+        T: Argument<'a>,
     {
-        call.argument()
+        T::read(call)
     }
 }
 

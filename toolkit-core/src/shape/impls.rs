@@ -102,7 +102,8 @@ shapes! {
     f64 => Shape::scalar(Kind::Float, &Rules::NONE);
     f32 => Shape::scalar(Kind::Float, &between(Number::Float(f32::MIN as f64), Number::Float(f32::MAX as f64)));
     char => Shape::scalar(Kind::String, &Rules { min_length: 1, max_length: 1, ..Rules::NONE });
-    str, String, Path, PathBuf => Shape::scalar(Kind::String, &Rules::NONE);
+    // serde lends nothing else from JSON: a `&[u8]` would be offered as a list and never decode.
+    str, &str, String, Path, &Path, PathBuf => Shape::scalar(Kind::String, &Rules::NONE);
     Ipv4Addr => formatted!(Ipv4);
     Ipv6Addr => formatted!(Ipv6);
     IpAddr => Shape::enumeration(&[untagged(Ipv4Addr::SHAPE), untagged(Ipv6Addr::SHAPE)], 0);
@@ -142,4 +143,4 @@ macro_rules! pointers {
     )*};
 }
 
-pointers!(&T, Box<T>, Rc<T>, Arc<T>, Cow<'_, T>: ToOwned);
+pointers!(Box<T>, Rc<T>, Arc<T>, Cow<'_, T>: ToOwned);
