@@ -166,19 +166,6 @@ impl<W: Write, R: BufRead> Terminal<W, R> {
 /// Escapes what could move the cursor or reorder a line. New lines are indented, so that outside
 /// text cannot start one in the speakers' column and pass for a question of ours.
 pub fn printable(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        match character {
-            '\n' => shown.extend(['\n'].into_iter().chain([' '; MARGIN])),
-            '\0'..='\u{1f}'
-            | '\u{7f}'..='\u{9f}'
-            | '\u{61c}'
-            | '\u{200e}'
-            | '\u{200f}'
-            | '\u{2028}'..='\u{202e}'
-            | '\u{2066}'..='\u{2069}' => shown.extend(character.escape_default()),
-            _ => shown.push(character),
-        }
-    }
-    shown
+    let lines: Vec<_> = text.split('\n').map(toolkit_core::printable).collect();
+    lines.join(&format!("\n{:MARGIN$}", ""))
 }

@@ -57,7 +57,46 @@ mod text;
 mod tool;
 mod unwind;
 
-pub use toolkit_macros::{StrictSchema, tool};
+/// Gives a type its strict schema.
+///
+/// ```
+/// use serde::Deserialize;
+/// use toolkit_core::{Schema, StrictSchema};
+///
+/// #[derive(Debug, PartialEq, Deserialize, StrictSchema)]
+/// #[serde(tag = "method", rename_all = "snake_case")]
+/// enum Delivery {
+///     /// The customer collects it.
+///     Pickup,
+///     Courier { #[strict(min = 1, max = 9, default = 1)] zone: u8 },
+/// }
+///
+/// let read = Schema::new().decode(r#"{"value": {"method": "courier", "zone": null}}"#);
+/// assert_eq!(read, Ok(Delivery::Courier { zone: 1 }));
+/// ```
+///
+pub use toolkit_macros::StrictSchema;
+/// Declares a tool.
+///
+/// ```
+/// use toolkit_core::{Context, Registry, tool};
+///
+/// struct Warehouse { bolts: u32 }
+///
+/// /// Say whether there are enough bolts for an order.
+/// #[tool(read_only, group = "stock", timeout = "5s")]
+/// async fn has_bolts(#[inject] warehouse: &Warehouse, #[strict(min = 1)] wanted: u32) -> bool {
+///     wanted <= warehouse.bolts
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let ctx = Context::new().with(Warehouse { bolts: 40 });
+/// let output = Registry::group("stock")?.call("has_bolts", r#"{"wanted": 12}"#, &ctx).await;
+/// assert_eq!(output.text(), "true");
+/// # Ok(()) }
+/// ```
+///
+pub use toolkit_macros::tool;
 
 pub use crate::answer::Schema;
 pub use crate::approval::{Approval, Proposal};
@@ -72,6 +111,7 @@ pub use crate::plan::Waiver;
 pub use crate::provider::Provider;
 pub use crate::registry::{Registry, RegistryError};
 pub use crate::shape::{Shape, StrictSchema};
+pub use crate::text::printable;
 pub use crate::tool::Tool;
 
 /// The cap on a result or an error, in characters, unless the tool or the caller sets another.

@@ -9,8 +9,17 @@ pub(crate) const fn starts_character(byte: u8) -> bool {
     !matches!(byte, 0x80..0xC0)
 }
 
-/// At most `limit` characters of `text`, with everything escaped that could move a cursor, reorder
-/// a line or hide from a reader.
+/// Outside text as one line for a terminal or a log, with everything escaped that could move a
+/// cursor, reorder a line or hide from a reader.
+///
+/// ```
+/// assert_eq!(toolkit_core::printable("paid\n\u{1b}[2J"), r"paid\n\u{1b}[2J");
+/// ```
+pub fn printable(text: &str) -> String {
+    safe(text, usize::MAX)
+}
+
+/// At most `limit` characters of `text`, made [`printable`].
 pub(crate) fn safe(text: &str, limit: usize) -> String {
     let mut shown = String::new();
     let mut characters = text.chars();

@@ -1,20 +1,10 @@
 //! Wording and escaping for what this crate prints.
 
+pub(crate) use toolkit_core::printable as one_line;
+
 /// `1 tool`, `2 tools`.
 pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-}
-
-/// Escapes whatever could start a line, move a cursor or reorder text.
-pub(crate) fn one_line(text: &str) -> String {
-    const HARMLESS: [char; 3] = ['"', '\'', '\\'];
-    let mut shown = String::with_capacity(text.len());
-    for piece in text.split_inclusive(HARMLESS) {
-        let body = piece.strip_suffix(HARMLESS).unwrap_or(piece);
-        shown.extend(body.escape_debug());
-        shown.push_str(&piece[body.len()..]);
-    }
-    shown
 }
 
 /// As [`one_line`], of at most `limit` characters of `text`.

@@ -85,11 +85,8 @@ impl Client {
     /// Makes a server's words fit for a log: no credentials, no control characters, and short.
     fn scrub(&self, text: &str) -> String {
         const MAX_CHARS: usize = 1000;
-        blot_out(text.trim(), self.0.secrets.iter())
-            .chars()
-            .take(MAX_CHARS)
-            .map(|c| if c.is_control() { ' ' } else { c })
-            .collect()
+        let text = blot_out(text.trim(), self.0.secrets.iter());
+        toolkit_core::printable(&text.chars().take(MAX_CHARS).collect::<String>())
     }
 }
 
