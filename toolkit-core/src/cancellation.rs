@@ -8,6 +8,24 @@ use std::task::{Poll, Waker};
 ///
 /// A write is never dropped halfway. On a timeout it is signalled through this instead, and should
 /// stop at the next point where that is safe.
+///
+/// ```
+/// use toolkit_core::{Cancellation, Context, Invocation, registry, tool};
+///
+/// /// Rebuild the index, and say how many shards were done.
+/// #[tool(idempotent)]
+/// async fn reindex(#[inject] stop: &Cancellation) -> usize {
+///     (0..100).take_while(|_| !stop.is_cancelled()).count()
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let (registry, stop) = (registry![reindex]?, Cancellation::new());
+/// let invocation = Invocation::new().cancellation(stop.clone());
+/// stop.cancel();
+/// let output = registry.resolve("reindex")?.call("{}", &Context::new(), invocation).await;
+/// assert_eq!(output.text(), "0");
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Cancellation(Arc<Shared>);
 

@@ -8,6 +8,28 @@ use crate::{Cancellation, DEFAULT_MAX_OUTPUT};
 
 /// What a loop knows about one call. A tool reads it by injecting [`CallId`], [`IdempotencyKey`],
 /// [`Cancellation`] or [`Progress`]; whatever is not set has a harmless stand-in.
+///
+/// ```
+/// use toolkit_core::{Context, IdempotencyKey, Invocation, Progress, registry, tool};
+///
+/// /// Reserve a seat.
+/// #[tool(idempotent)]
+/// async fn reserve(#[inject] key: &IdempotencyKey, #[inject] progress: &Progress) -> String {
+///     progress.report("asking the box office");
+///     format!("reserved under {key}")
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let (sender, reports) = std::sync::mpsc::channel();
+/// let invocation = Invocation::new()
+///     .idempotency_key("order-7")
+///     .on_progress(move |report| drop(sender.send(report)));
+///
+/// let output = registry![reserve]?.resolve("reserve")?.call("{}", &Context::new(), invocation).await;
+/// assert_eq!(output.text(), "reserved under order-7");
+/// assert_eq!(reports.recv()?, "asking the box office");
+/// # Ok(()) }
+/// ```
 #[derive(Debug, Default)]
 #[must_use]
 pub struct Invocation {

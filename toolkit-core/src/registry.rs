@@ -41,6 +41,18 @@ struct Inner {
 /// A [`Registry`] of the listed `#[tool]` functions: `registry![search, Billing::refund]`.
 ///
 /// Evaluates to a `Result<Registry, RegistryError>`.
+///
+/// ```
+/// use toolkit_core::{registry, tool};
+///
+/// /// Search the issues.
+/// #[tool(read_only)]
+/// async fn search(query: &str) {}
+///
+/// let registry = registry![search]?.prefixed("github")?;
+/// assert_eq!(registry.tools()[0].name(), "github_search");
+/// # Ok::<(), toolkit_core::RegistryError>(())
+/// ```
 #[macro_export]
 macro_rules! registry {
     ($($tool:path),* $(,)?) => {

@@ -24,6 +24,22 @@ use crate::{DEFAULT_MAX_OUTPUT, Proposal, ToolError, json};
 ///
 /// It displays as the text that the model reads, and serialises as the `output` of a
 /// `function_call_output` item, which includes any attachments.
+///
+/// ```
+/// use toolkit_core::{Context, ToolError, registry, tool};
+///
+/// /// Divide two whole numbers.
+/// #[tool(read_only)]
+/// async fn divide(a: u32, b: u32) -> Result<u32, ToolError> {
+///     a.checked_div(b).ok_or_else(|| ToolError::new("undefined", "Pick another `b`."))
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let output = registry![divide]?.call("divide", r#"{"a": 1, "b": 0}"#, &Context::new()).await;
+/// assert_eq!(output.error().map(ToolError::code), Some("undefined"));
+/// assert_eq!(output.text(), r#"{"error":"undefined","message":"Pick another `b`.","retryable":false}"#);
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Output {
     text: Text,

@@ -23,6 +23,22 @@ use crate::plan::Plan;
 use crate::{Context, ContextError, Effect, Injection, MAX_NAME, Registry, Waiver};
 
 /// A `#[tool]` function, as a [`Registry`] holds it. Cheap to clone.
+///
+/// ```
+/// use toolkit_core::{Context, registry, tool};
+/// # struct Db;
+///
+/// /// List the newest invoices.
+/// #[tool(read_only)]
+/// async fn list_invoices(#[inject] db: &Db, #[strict(default = 10)] limit: u8) {}
+///
+/// let registry = registry![list_invoices]?;
+/// let tool = registry.resolve("list_invoices")?;
+/// assert_eq!(tool.description(), "List the newest invoices.");
+/// assert_eq!(tool.check(r#"{"limit": null}"#)?, r#"{"limit":10}"#);
+/// assert!(tool.check_context(&Context::new()).is_err()); // it has no `Db`
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Tool(Arc<Inner>);
 
