@@ -38,7 +38,15 @@ impl Member<'_> {
         let waived = self.strict.not_auth.is_some();
         let described = self.strict.stand_in.as_ref().unwrap_or(self.ty);
         let types = written_types(self.ty);
-        if !waived && refuse_names(&self.names, self.place, errors)
+        // `reset_password: bool` holds no password, but `is_admin: bool` does grant a right.
+        let is_flag = types
+            .iter()
+            .map(|(_, name)| name)
+            .filter(|name| *name != "Option")
+            .eq(["bool"]);
+        let mut names = self.names.clone();
+        names.retain(|(name, _)| !(is_flag && is_credential(name)));
+        if !waived && refuse_names(&names, self.place, errors)
             || refuse_wrappers(&types, self.place, errors)
             || self.refused
             || refuse_open(described, errors)

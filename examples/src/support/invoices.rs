@@ -89,7 +89,7 @@ pub async fn list_invoices(
 
 /// Send money back for one paid invoice, in full or in part. Use it when the user asks for a
 /// refund. It cannot be undone, and a person approves it first. Returns the refund's id.
-#[tool(destructive, group = "support", preview = preview_refund)]
+#[tool(destructive, group = "support", preview = preview_refund(db, session, invoice_id, amount_cents))]
 pub async fn refund_invoice(
     #[inject] db: &SqlitePool,
     #[inject] session: &Session,
@@ -133,7 +133,6 @@ pub async fn refund_invoice(
 async fn preview_refund(
     db: &SqlitePool,
     session: &Session,
-    _: &IdempotencyKey,
     invoice_id: &str,
     amount_cents: u32,
 ) -> Result<String> {

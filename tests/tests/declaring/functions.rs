@@ -269,3 +269,64 @@ async fn options_are_reported() {
         "unknown_tool"
     );
 }
+
+#[derive(Deserialize, StrictSchema)]
+struct Copies(u8);
+
+#[derive(Deserialize, StrictSchema)]
+struct PageRange {
+    first: u8,
+    last: u8,
+}
+
+/// Destructures its parameters.
+#[tool(read_only)]
+async fn print(
+    Copies(count): Copies,
+    &PageRange { first, last }: &PageRange,
+    ask_password: Option<bool>,
+) -> u8 {
+    count * (last - first) + u8::from(ask_password.is_some())
+}
+
+#[tokio::test]
+async fn a_pattern_names_its_parameter_and_a_flag_is_no_credential() {
+    let arguments = r#"{"count": 2, "page_range": {"first": 1, "last": 4}, "ask_password": true}"#;
+    assert_eq!(
+        call(&registry![print].unwrap(), arguments).await.text(),
+        "7"
+    );
+}
+
+struct Optional(u8);
+
+#[cfg_attr(test, tool(group = "optional"))]
+impl Optional {
+    /// Is a tool in this build.
+    #[cfg_attr(test, tool(read_only), inline)]
+    async fn present(&self, #[cfg_attr(test, strict(default = 3))] more: u8) -> u8 {
+        self.0 + more
+    }
+
+    /// Is not.
+    #[cfg_attr(not(test), tool(destructive))]
+    async fn absent(#[cfg_attr(not(test), inject)] _ctx: &Context) {}
+}
+
+#[cfg_attr(test, doc = "Is described only in this build.")]
+#[cfg_attr(test, tool(read_only, group = "optional"))]
+async fn reveal(#[cfg_attr(test, inject)] optional: &Optional) -> u8 {
+    optional.0
+}
+
+#[tokio::test]
+async fn every_attribute_can_be_conditional() {
+    let (registry, ctx) = (
+        Registry::group("optional").unwrap(),
+        Context::new().with(Optional(1)),
+    );
+    assert_eq!(registry.tools().len(), 2);
+    assert_eq!(registry.call("present", "{}", &ctx).await.text(), "4");
+    assert_eq!(registry.call("reveal", "{}", &ctx).await.text(), "1");
+    Optional::absent(&ctx).await;
+}

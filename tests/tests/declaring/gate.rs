@@ -216,3 +216,23 @@ async fn a_preview_writes_the_summary_or_refuses_the_call() {
     assert_eq!(code(&panicked), "internal_error");
     assert!(!format!("{panicked:?}").contains("secret"));
 }
+
+/// Posts a parcel.
+#[tool(destructive, preview = describe_parcel(to, ctx))]
+async fn post_parcel(#[inject] ctx: &Context, _grams: u32, to: &str) -> String {
+    describe_parcel(to, ctx).await
+}
+
+#[allow(clippy::unused_async)]
+async fn describe_parcel(to: &str, ctx: &Context) -> String {
+    format!("From {} to {to}", ctx.owner_id().unwrap())
+}
+
+#[tokio::test]
+async fn a_preview_takes_only_the_parameters_that_it_lists() {
+    let (registry, ctx) = (registry![post_parcel].unwrap(), Context::new().owner("Ann"));
+    let output = registry
+        .call("post_parcel", r#"{"grams":5,"to":"Bob"}"#, &ctx)
+        .await;
+    assert_eq!(output.proposal().unwrap().summary(), "From Ann to Bob");
+}

@@ -145,10 +145,28 @@ pub const fn raw_text(field: Field) {
 #[track_caller]
 pub const fn container(shape: &Shape) {
     match shape.kind {
-        Kind::Object { fields, .. } if shape.size.flattens => distinct_keys(fields),
+        Kind::Object { fields, .. } if shape.size.flattens => {
+            distinct_keys(fields);
+            each!(field in fields => {
+                assert!(
+                    !(field.flattened && field.shape.size.flattens && (is_closed(shape) || is_closed(field.shape))),
+                    "serde loses track of keys through two levels of `flatten`, and `deny_unknown_fields` then refuses them; remove `deny_unknown_fields`, since a tool refuses unknown keys anyway"
+                );
+            });
+        }
         Kind::Enum(all) => variants(all),
         _ => {}
     }
+}
+
+const fn is_closed(shape: &Shape) -> bool {
+    matches!(
+        shape.unaliased().kind,
+        Kind::Object {
+            denies_unknown: true,
+            ..
+        }
+    )
 }
 
 /// Checks the type of a flattened field.

@@ -26,7 +26,8 @@ impl Words {
 /// Last words that only say how the value is written: `password_hash` is still a password.
 const FORMS: Words = Words(
     "value val str string text plain plaintext raw header b64 base64 hex hash hashed digest pem json jar data \
-     bytes blob content contents payload encrypted encoded list override param input confirm confirmation again opt",
+     bytes blob content contents payload encrypted encoded list override param input confirm confirmation again opt \
+     values headers repeat old new material",
 );
 /// A first word that makes the name a flag or a quantity: `has_password`, `max_tokens`.
 const FLAGS: Words = Words(
@@ -39,14 +40,22 @@ const PREPOSITIONS: Words = Words("for of per to from");
 const SECRETS: Words = Words(
     "password passwd pwd pw passphrase passcode passkey secret credential cred jwt cookie authorization \
      authorisation authentication auth authn authz oauth bearer otp totp hotp csrf xsrf cvv cvc dsn \
-     sessid sid",
+     sessid psk passw pword",
 );
 /// Before one of `SECRETS`, these make it something else.
-const EVERYDAY: Words = Words("prior fortune trade top work travel message call");
+const EVERYDAY: Words =
+    Words("prior fortune chip chocolate trade top work travel message academic professional flag");
+/// Last words that stand for everything about what precedes them: `auth_info`, `login_details`.
+const BUNDLES: Words = Words("info details context ctx claims config params");
 
+/// Last before `token`, these make it a place in a list, whatever the list is of.
+const PAGING: Words = Words(
+    "page paging pagination next prev previous continuation continue cursor marker offset skip after before",
+);
 /// A token is a credential, unless it is for paging, language, money or ordering.
 const OTHER_TOKENS: Words = Words(
-    "page paging pagination next prev previous continuation continue cursor sync resume scroll delta start \
+    "sync resume scroll delta checkpoint forward backward first last separator sep delimiter cls native gas \
+     collateral staking lp dedup deduplication fencing start \
      starting end stop eos bos pad unk mask special input output prompt completion reasoning cached max min \
      search word text lexer crypto erc nft base quote source target from to sell buy swap reward governance \
      design color idempotency cancellation cancel change concurrency version",
@@ -56,7 +65,11 @@ const KEYS: Words = Words(
     "api secret private priv access signing encryption decryption crypto ssh gpg pgp rsa aes hmac tls ssl \
      license licence master auth authorization authentication oauth jwt bearer session client app application \
      subscription consumer service account admin root deploy developer shared security webhook recovery \
-     activation integration wallet personal sas",
+     activation integration wallet personal sas wifi wpa wep decrypt encrypt sign unlock",
+);
+/// These keys are no secret, whichever service they belong to.
+const LOOKUPS: Words = Words(
+    "public pub object project issue idempotency tag label cache sort partition primary foreign metric field s3",
 );
 const SERVICES: Words = Words(
     "openai anthropic gemini google aws azure gcp github gh gitlab stripe slack twilio sendgrid mailgun \
@@ -83,7 +96,7 @@ const PARTIES: Words = Words(
     "user org organization organisation principal account customer member workspace team company role identity username email uid subject",
 );
 const PRIVILEGES: Words = Words(
-    "admin administrator superuser superadmin root sudo staff authenticated authorized privileged",
+    "admin administrator sysadmin superuser superadmin root sudo staff authenticated authorized privileged",
 );
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -122,8 +135,10 @@ pub(crate) fn classify(name: &str) -> Option<Carries> {
 fn is_credential(head: &str, kind: &[&str]) -> bool {
     let guards = |kind: &[&str]| KEYS.ends(kind) || SERVICES.any(kind) || SECRETS.ends(kind);
     match head {
+        "token" if PAGING.ends(kind) => false,
         "token" => {
-            !OTHER_TOKENS.any(kind)
+            !OTHER_TOKENS.any(kind) && !PAGING.any(kind)
+                || SECRETS.any(kind)
                 || guards(kind) && !OTHER_TOKENS.ends(kind)
                 || kind.ends_with(&["refresh"])
         }
@@ -131,13 +146,7 @@ fn is_credential(head: &str, kind: &[&str]) -> bool {
         "tokens" => guards(kind) || matches!(kind, [.., "refresh" | "id"]),
         "key" | "keys" => {
             (guards(kind) || FORMS.ends(kind) && guards(&kind[..kind.len() - 1]))
-                && !matches!(
-                    kind,
-                    [
-                        ..,
-                        "public" | "object" | "project" | "issue" | "idempotency"
-                    ]
-                )
+                && !LOOKUPS.ends(kind)
         }
         "code" | "codes" => {
             CODES.ends(kind) || matches!(kind, [.., "one", "time"] | [.., "two", "factor"])
@@ -154,6 +163,21 @@ fn is_credential(head: &str, kind: &[&str]) -> bool {
             kind,
             [.., "pass" | "seed" | "recovery" | "secret" | "mnemonic"]
         ),
+        "answer" | "answers" => matches!(kind, [.., "security" | "secret"]),
+        "base" => kind.ends_with(&["secret", "key"]),
+        "sid" => is_own(kind) || kind.ends_with(&["session"]),
+        _ if BUNDLES.has(head) => {
+            matches!(
+                kind,
+                [
+                    ..,
+                    "auth" | "authentication" | "oauth" | "jwt" | "credential" | "credentials"
+                ]
+            ) || matches!(
+                (kind, head),
+                ([.., "login"], "info" | "details") | ([.., "security"], "context")
+            )
+        }
         "word" => kind.ends_with(&["pass"]),
         "mnemonic" => matches!(kind, [] | [.., "wallet"]),
         "assertion" => matches!(kind, [.., "saml" | "client" | "jwt"]),
@@ -185,6 +209,8 @@ fn is_identity(head: &str, kind: &[&str]) -> bool {
     match party {
         // Whatever it is called, no tool should let a model choose the tenant.
         "tenant" | "caller" => true,
+        "ids" | "domain" | "subdomain" | "ref" => whose.ends_with(&["tenant"]),
+        "auth" | "impersonation" if by_id => true,
         "uid" | "session" | "identity" => is_own(whose) && head != "name" || is_callers,
         // `user_id` is the caller's, and `assignee_user_id` says that it is someone else's.
         "user" | "usr" | "org" | "organization" | "organisation" | "principal" | "actor"
@@ -214,17 +240,20 @@ fn is_own(whose: &[&str]) -> bool {
 fn is_privilege(words: &[&str]) -> bool {
     match words {
         ["admin" | "superuser" | "sudo" | "impersonate", rest @ ..]
-            if rest
-                .iter()
-                .all(|word| Words("mode override access flag user id as").has(word)) =>
+            if rest.iter().all(|word| {
+                Words("mode override access flag rights privileges user id as").has(word)
+            }) =>
         {
             true
         }
         [.., "is" | "as", "super", "user" | "admin"]
+        | [.., "is", "logged" | "signed", "in"]
         | [.., "as", "user"]
         | [.., "as", "user", "id"]
         | [.., "run" | "act" | "acting" | "login", "as"] => true,
-        [.., "is" | "as", privilege] => PRIVILEGES.has(privilege),
+        [.., "is" | "as", privilege, "user"] | [.., "is" | "as", privilege] => {
+            PRIVILEGES.has(privilege)
+        }
         ["has", "admin", ..]
         | [
             "skip" | "bypass",

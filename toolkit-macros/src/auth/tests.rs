@@ -19,6 +19,9 @@ const CREDENTIALS: &str = "
     backup_codes card_pin cvv seed_phrase recovery_phrase mnemonic connection_string database_url dsn
     saml_assertion hmac_signature code_verifier X-Amz-Security-Token Ocp-Apim-Subscription-Key
     target_api_key source_access_token next_refresh_token search_api_key invite_token
+    auth_headers auth_info authContext login_details jwt_claims security_answer password_new password_repeat
+    password_change_token page_access_token secret_values secret_key_base private_key_material wifi_key psk
+    sid private_token session_secret signing_secret bot_token X_API_TOKEN authkey secretkey bearertoken
 ";
 
 const IDENTITIES: &str = "
@@ -30,6 +33,7 @@ const IDENTITIES: &str = "
     viewer_id current_principal current_account_id current_role current_workspace_id isAdmin is_superuser
     is_super_admin is_staff is_root user_is_admin as_admin admin sudo is_authenticated run_as as_user
     on_behalf_of impersonate impersonate_user_id bypass_auth session
+    tenant_ids tenant_domain auth_id is_admin_user is_sysadmin is_logged_in admin_privileges run_as_root
 ";
 
 const HARMLESS: &str = "
@@ -52,6 +56,10 @@ const HARMLESS: &str = "
     random_seed hash commit_hash url image_url callback_url role role_name admin_email admin_area
     is_active is_public actor actor_name called_at organ_id organic origin_id valid grid paid
     client client_name identity_matrix connection_type access_level access_date bearer_bond_count
+    after_token marker_token skipToken nextForwardToken secrets_page_token separator_token gas_token token_in
+    aws_tag_key datadog_metric_key github_issue_key account_sid call_sid academic_credentials
+    chocolate_chip_cookies user_info contact_details login search_context answer knowledge_base domain
+    chat_session_id session_type token_expiry password_reset_url private_key_path key_points is_new whats_new
 ";
 
 fn mislabelled(names: &str, expected: Option<Carries>) -> Vec<&str> {

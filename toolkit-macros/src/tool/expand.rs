@@ -14,7 +14,7 @@ use super::{Function, summary};
 use crate::docs::Docs;
 use crate::errors::Errors;
 use crate::member::Member;
-use crate::spelling::{call_at, detach, scoped};
+use crate::spelling::{call_at, scoped};
 use crate::strict::Place;
 
 pub(super) fn declaration(
@@ -23,7 +23,13 @@ pub(super) fn declaration(
     block: Option<&ItemImpl>,
     errors: &mut Errors,
 ) -> Option<TokenStream> {
-    let Function { attrs, sig, .. } = function;
+    let Function {
+        attrs,
+        sig,
+        enabled_if,
+        assumed,
+        ..
+    } = function;
     let ident = &sig.ident;
     let mut options = Options::parse(options, errors);
     let effect = options.effect.take().unwrap_or_else(|| {
@@ -53,15 +59,22 @@ pub(super) fn declaration(
         Some((own, None)) => quote!(<#own>::#ident),
         None => quote!(#ident),
     };
-    let preview = options
-        .preview
-        .as_ref()
-        .map(|preview| detach(preview, self_type));
-    let run = run(sig, &path, preview.as_ref(), &parameters);
+    let run = run(sig, &path, &parameters, |arguments| {
+        options
+            .preview
+            .as_ref()?
+            .call(&parameters, arguments, self_type, errors)
+    });
     let injections = parameters.iter().filter_map(injection);
     let settings = settings(&options, &parameters, errors);
     let location = quote_spanned!(ident.span()=> __toolkit::Location::caller());
+    let assumed = assumed.iter().map(|condition| {
+        let message = "this is false while the function is a tool; give a parameter's attributes the same condition as `tool`";
+        let error = syn::Error::new_spanned(condition, message).into_compile_error();
+        quote!(#[cfg(not(#condition))] #error)
+    });
     let items = quote! {
+        #(#assumed)*
         #checks
         #run
         static __TOOL: __toolkit::Declaration = __toolkit::Declaration {
@@ -83,7 +96,7 @@ pub(super) fn declaration(
         .any(|attr| attr.path().is_ident("deprecated"))
         .then(|| quote!(#[allow(deprecated)]));
     let scoped = scoped(options.krate.as_ref(), &items);
-    Some(quote!(#cfg #deprecated #scoped))
+    Some(quote!(#cfg #(#[cfg(#enabled_if)])* #deprecated #scoped))
 }
 
 /// Checks the name and the aliases, and returns the name.
@@ -238,11 +251,12 @@ fn settings(options: &Options, parameters: &[Parameter<'_>], errors: &mut Errors
 fn run(
     sig: &Signature,
     path: &TokenStream,
-    preview: Option<&TokenStream>,
     parameters: &[Parameter<'_>],
+    preview: impl FnOnce(&[TokenStream]) -> Option<TokenStream>,
 ) -> TokenStream {
     let call = Ident::new("__call", Span::call_site());
-    let [mut decode, mut prepare, mut arguments, mut settle] = [(); 4].map(|()| TokenStream::new());
+    let [mut decode, mut prepare, mut settle] = [(); 3].map(|()| TokenStream::new());
+    let mut arguments = Vec::new();
     for (index, parameter) in parameters.iter().enumerate() {
         let (cfg, ty, span) = (parameter.cfg(), &parameter.ty, parameter.span);
         let local = format_ident!("__argument_{index}", span = span);
@@ -289,7 +303,7 @@ fn run(
                 }
             }
         };
-        arguments.extend(quote!(#cfg #argument,));
+        arguments.push(quote!(#cfg #argument,));
     }
 
     let returned = match &sig.output {
@@ -297,10 +311,9 @@ fn run(
         ReturnType::Default => sig.ident.span(),
     };
     let wait = sig.asyncness.map(|_| quote!(.await));
-    let mut invoke = reply(&quote!(#path(#arguments) #wait), returned, &call);
-    if let Some(preview) = preview {
-        let previewed = quote_spanned!(preview.span()=> #preview(#arguments).await);
-        let previewed = reply(&previewed, preview.span(), &call);
+    let mut invoke = reply(&quote!(#path(#(#arguments)*) #wait), returned, &call);
+    if let Some(preview) = preview(&arguments) {
+        let previewed = reply(&preview, preview.span(), &call);
         invoke = quote!(if #call.previews() #previewed else #invoke);
     }
     let future = quote!(async move {

@@ -1,15 +1,17 @@
 //! `#[tool]`, on a function or on an `impl` block.
 
+mod conditional;
 mod expand;
 mod options;
 mod parameter;
+mod preview;
 mod summary;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::parse::discouraged::Speculative;
 use syn::parse::{Parse, ParseStream, Parser};
-use syn::{Attribute, FnArg, ItemImpl, Meta, Signature, Token, Visibility};
+use syn::{Attribute, FnArg, ItemImpl, Meta, Path, Signature, Token, Visibility};
 
 use crate::errors::Errors;
 
@@ -46,17 +48,47 @@ struct Function {
     vis: Visibility,
     sig: Signature,
     body: TokenTree,
+    /// The conditions of a method's `#[cfg_attr(.., tool)]`: it is a tool only if they hold.
+    enabled_if: Vec<TokenStream>,
+    /// The conditions of our attributes on its parameters, which have been taken to hold.
+    assumed: Vec<TokenStream>,
 }
 
 impl Parse for Function {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
+        let mut attrs = input.call(Attribute::parse_outer)?;
+        let (vis, mut sig) = (input.parse()?, input.parse()?);
+        let assumed = parameter_attrs(&mut sig)
+            .flat_map(|attrs| conditional::unwrap(attrs, is_for_a_parameter));
         Ok(Self {
-            attrs: input.call(Attribute::parse_outer)?,
-            vis: input.parse()?,
-            sig: input.parse()?,
+            assumed: assumed.collect(),
+            enabled_if: conditional::unwrap(&mut attrs, is_tool),
+            attrs,
+            vis,
+            sig,
             body: input.parse()?,
         })
     }
+}
+
+fn parameter_attrs(sig: &mut Signature) -> impl Iterator<Item = &mut Vec<Attribute>> {
+    sig.inputs.iter_mut().map(|input| match input {
+        FnArg::Receiver(receiver) => &mut receiver.attrs,
+        FnArg::Typed(typed) => &mut typed.attrs,
+    })
+}
+
+fn is_for_a_parameter(attribute: &Path) -> bool {
+    ["doc", "inject", "strict", "serde"]
+        .iter()
+        .any(|ours| attribute.is_ident(ours))
+}
+
+fn is_tool(attribute: &Path) -> bool {
+    attribute
+        .segments
+        .last()
+        .is_some_and(|last| last.ident == "tool")
 }
 
 impl Function {
@@ -80,22 +112,15 @@ impl Function {
 
     /// The function without the attributes that Rust does not allow on a parameter.
     fn cleaned(mut self) -> TokenStream {
-        for input in &mut self.sig.inputs {
-            let attrs = match input {
-                FnArg::Receiver(receiver) => &mut receiver.attrs,
-                FnArg::Typed(typed) => &mut typed.attrs,
-            };
-            attrs.retain(|attr| {
-                !["doc", "inject", "strict", "serde"]
-                    .iter()
-                    .any(|ours| attr.path().is_ident(ours))
-            });
+        for attrs in parameter_attrs(&mut self.sig) {
+            attrs.retain(|attr| !is_for_a_parameter(attr.path()));
         }
         let Self {
             attrs,
             vis,
             sig,
             body,
+            ..
         } = self;
         // A tool has to be async, whether or not it awaits anything.
         let allow = quote_spanned!(sig.ident.span()=> #[allow(clippy::unused_async)]);
@@ -104,13 +129,7 @@ impl Function {
 
     /// Removes a method's own `#[tool(..)]`, and returns its options.
     fn take_options(&mut self) -> Option<TokenStream> {
-        let is_ours = |attr: &Attribute| {
-            attr.path()
-                .segments
-                .last()
-                .is_some_and(|last| last.ident == "tool")
-        };
-        let index = self.attrs.iter().position(is_ours)?;
+        let index = self.attrs.iter().position(|attr| is_tool(attr.path()))?;
         Some(match self.attrs.remove(index).meta {
             Meta::List(list) => list.tokens,
             _ => TokenStream::new(),

@@ -4,8 +4,9 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
-use syn::{Expr, ExprPath, Lit, LitStr, Path};
+use syn::{Expr, Lit, LitStr, Path};
 
+use super::preview::Preview;
 use crate::errors::{self, Errors};
 use crate::pattern;
 use crate::spelling::{literal, maybe_quoted, string_literal};
@@ -36,7 +37,7 @@ pub(super) struct Options {
     pub(super) name: Option<LitStr>,
     pub(super) aliases: Vec<LitStr>,
     pub(super) summary: Option<LitStr>,
-    pub(super) preview: Option<ExprPath>,
+    pub(super) preview: Option<Preview>,
     pub(super) krate: Option<Path>,
     pub(super) takes_text: bool,
     /// Fields of core's `Options`, with their values.

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote};
+use serde_derive_internals::attr::RenameRule;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
@@ -127,10 +128,7 @@ impl<'a> Parameter<'a> {
             ));
         }
         let written: Type = syn::parse2(detach(&typed.ty, self_type))?;
-        let (name, span) = match &**pat {
-            Pat::Ident(binding) => (binding.ident.unraw().to_string(), binding.ident.span()),
-            _ => ("_".to_owned(), pat.span()),
-        };
+        let (name, span) = name_of(pat).unwrap_or_else(|| ("_".to_owned(), pat.span()));
         let find = |name: &str| attrs.iter().find(|attr| attr.path().is_ident(name));
         if let Some(serde) = find("serde") {
             errors.at(serde, "serde's attributes do not apply to a parameter; use `#[strict(rename = ..)]` or `#[strict(default = ..)]`");
@@ -172,6 +170,21 @@ impl<'a> Parameter<'a> {
             ty,
             origin,
         })
+    }
+}
+
+/// `id` for `id` or `BookId(id)`, and `date_range` for `DateRange { from, to }`.
+fn name_of(pattern: &Pat) -> Option<(String, Span)> {
+    match pattern {
+        Pat::Ident(binding) => Some((binding.ident.unraw().to_string(), binding.ident.span())),
+        Pat::Reference(reference) => name_of(&reference.pat),
+        Pat::TupleStruct(wrapper) if wrapper.elems.len() == 1 => name_of(&wrapper.elems[0]),
+        Pat::Struct(fields) => {
+            let ident = &fields.path.segments.last()?.ident;
+            let name = RenameRule::SnakeCase.apply_to_variant(&ident.unraw().to_string());
+            Some((name, ident.span()))
+        }
+        _ => None,
     }
 }
 

@@ -51,6 +51,20 @@ async fn undescribed() {}
 #[tool(read_only)]
 async fn only_an_example() {}
 
+/// Lists what it does not have.
+#[tool(destructive, preview = describe(draft, note, note))]
+async fn misnames(draft_id: u8, note: &str) -> String {
+    format!("{draft_id} {note}")
+}
+
+/// Lists an expression.
+#[tool(destructive, preview = describe(&note))]
+async fn computes(_note: String) {}
+
+/// Has a limit that another build would not have.
+#[tool(read_only)]
+async fn varies(#[cfg_attr(any(), strict(max = 3))] _size: u8) {}
+
 fn main() {
     // The functions survive their errors.
     let _ = (no_effect(), wrong_options(), undescribed());

@@ -80,4 +80,22 @@ enum Quotes {
     Twelve,
 }
 
+#[derive(Deserialize, StrictSchema)]
+struct Size {
+    width: u8,
+}
+
+#[derive(Deserialize, StrictSchema)]
+struct Parcel {
+    #[serde(flatten)]
+    size: Size,
+}
+
+#[derive(Deserialize, StrictSchema)]
+#[serde(deny_unknown_fields)]
+struct FlattensTwice {
+    #[serde(flatten)]
+    parcel: Parcel,
+}
+
 fn main() {}
