@@ -38,7 +38,7 @@ fn jiff() {
     reads::<jiff::civil::Date>("2027-01-31", "20270131");
     reads::<jiff::civil::Time>("08:00:00", "8:00");
     reads::<jiff::civil::DateTime>("2027-01-31T08:00:00", "2027-01-31");
-    reads::<jiff::Span>("P1Y2DT3H", "PT");
+    reads::<jiff::Span>("P1Y0M2DT3H", "PT");
     reads::<jiff::SignedDuration>("PT90S", "P1D");
 }
 

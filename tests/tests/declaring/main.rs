@@ -1,5 +1,6 @@
 //! Declaring tools and calling them through `toolkit-core` alone.
 
+mod agreement;
 mod answers;
 mod arguments;
 mod billing;
@@ -9,6 +10,7 @@ mod foreign;
 mod functions;
 mod gate;
 mod injection;
+mod library;
 mod outputs;
 mod registries;
 mod serde_attributes;

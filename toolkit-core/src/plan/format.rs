@@ -33,7 +33,7 @@ impl Format {
             Self::Date => "2030-01-31",
             Self::Time => "14:30:00Z",
             Self::DateTime => "2030-01-31T14:30:00Z",
-            Self::Duration => "P1DT2H30M",
+            Self::Duration => "P1DT2H0M30S",
             Self::Email => "name@example.com",
             Self::Hostname => "example.com",
             Self::Ipv4 => "192.0.2.1",
@@ -85,14 +85,15 @@ fn time(text: &str) -> Option<()> {
     is_digits(fraction).then_some(())
 }
 
+/// RFC 3339 skips no unit between two others: `PT1H0M5S`, not `PT1H5S`.
 fn duration(text: &str) -> Option<()> {
-    let amounts = |text: &str, mut units: &str| {
-        text.split_inclusive(|c: char| !c.is_ascii_digit())
-            .try_for_each(|part| {
-                let unit = part.chars().next_back()?;
-                units = units.split_once(unit)?.1;
-                is_digits(part.strip_suffix(unit)?).then_some(())
-            })
+    let amounts = |text: &str, units: &str| {
+        let mut used = String::new();
+        for part in text.split_inclusive(|c: char| !c.is_ascii_digit()) {
+            let unit = part.chars().next_back()?;
+            is_digits(part.strip_suffix(unit)?).then(|| used.push(unit))?;
+        }
+        units.contains(&used).then_some(())
     };
     let rest = text.strip_prefix('P').filter(|rest| !rest.is_empty())?;
     match rest.split_once('T') {
