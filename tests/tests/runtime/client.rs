@@ -207,6 +207,23 @@ async fn lasting_faults_are_not_retried() {
 }
 
 #[tokio::test]
+async fn the_wait_in_a_message_is_read_in_all_its_units() {
+    for (wait, millis) in [
+        ("20ms.", Some(20)),
+        ("1.5s. Visit 3 sites.", Some(1500)),
+        ("7 seconds", Some(7000)),
+        ("2m30s.", Some(150_000)),
+        ("1h0m0.5s", Some(3_600_500)),
+        ("a while", None),
+    ] {
+        let limited = Step::failed("rate_limit_exceeded", format!("Please try again in {wait}"));
+        let server = ScriptedServer::start([limited]).await;
+        let error = run(client_of(&server).max_retries(0)).await.unwrap_err();
+        assert_eq!(error.retry_after(), millis.map(Duration::from_millis));
+    }
+}
+
+#[tokio::test]
 async fn retries_are_bounded_and_the_error_can_be_proceeded_from() {
     let down = || soon(Step::raw(502, "text/html", "<h1>Bad gateway</h1>"));
     let server = ScriptedServer::start([

@@ -1,6 +1,7 @@
 //! The loop, end to end: real tools and real HTTP against a scripted model.
 
 mod approval;
+mod both_ways;
 mod calling;
 mod client;
 mod control;

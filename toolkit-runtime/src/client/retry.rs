@@ -102,16 +102,22 @@ pub(super) fn advice(error: &Error) -> Option<&'static str> {
     })
 }
 
-/// An error inside a stream has no headers, and says "try again in 1.2s" or "in 20ms".
+/// An error inside a stream has no headers, and says "try again in 1.2s", "in 20ms" or "in 2m30s".
 pub(super) fn wait_in_message(message: &str) -> Option<Duration> {
-    let (_, wait) = message.split_once("ry again in ")?;
-    let (number, unit) = wait.split_at(wait.find(|c: char| !c.is_ascii_digit() && c != '.')?);
-    match unit.trim_start().as_bytes() {
-        [b'm', b's', ..] => duration(number, 1e-3),
-        [b'm', ..] => duration(number, 60.0),
-        [b's', ..] => duration(number, 1.0),
-        _ => None,
-    }
+    let (_, mut rest) = message.split_once("ry again in ")?;
+    let parts = std::iter::from_fn(|| {
+        let (number, unit) = rest.split_at(rest.find(|c: char| !c.is_ascii_digit() && c != '.')?);
+        let unit = unit.trim_start();
+        rest = unit.trim_start_matches(|c: char| c.is_ascii_alphabetic());
+        match unit.as_bytes() {
+            [b'm', b's', ..] | [b'm', b'i', b'l', ..] => duration(number, 1e-3),
+            [b's', ..] => duration(number, 1.0),
+            [b'm', ..] => duration(number, 60.0),
+            [b'h', ..] => duration(number, 3600.0),
+            _ => None,
+        }
+    });
+    parts.reduce(Duration::saturating_add)
 }
 
 pub(super) fn duration(number: &str, unit_seconds: f64) -> Option<Duration> {

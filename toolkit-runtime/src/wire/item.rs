@@ -71,6 +71,8 @@ pub(crate) struct Said {
     pub(crate) text: String,
     pub(crate) refusal: Option<String>,
     pub(crate) is_commentary: bool,
+    /// The message as it came is not valid Unicode.
+    pub(crate) is_mended: bool,
 }
 
 impl<'a> Fields<'a> {
@@ -151,10 +153,20 @@ impl<'a> Fields<'a> {
             refusal: Lazy<'a>,
         }
 
+        let mut is_mended = false;
+        let mut read = |field: Lazy<'a>| {
+            let mended = || {
+                field
+                    .mended_text()
+                    .inspect(|_| is_mended = true)
+                    .map(Cow::Owned)
+            };
+            field.text().or_else(mended).unwrap_or_default()
+        };
         let mut said = Said {
-            text: self.content.text().unwrap_or_default().into_owned(),
-            refusal: None,
+            text: read(self.content).into_owned(),
             is_commentary: self.phase.is("commentary"),
+            ..Said::default()
         };
         for part in self
             .content
@@ -163,12 +175,12 @@ impl<'a> Fields<'a> {
             .filter_map(Lazy::get::<Part<'_>>)
         {
             if part.kind.is("refusal") {
-                *said.refusal.get_or_insert_default() += &part.refusal.text().unwrap_or_default();
+                *said.refusal.get_or_insert_default() += &read(part.refusal);
             } else if !part.kind.is("reasoning_text") {
-                said.text += &part.text.text().unwrap_or_default();
+                said.text += &read(part.text);
             }
         }
-        said
+        Said { is_mended, ..said }
     }
 }
 

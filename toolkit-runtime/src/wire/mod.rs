@@ -41,6 +41,15 @@ impl<'a> Lazy<'a> {
         }
     }
 
+    /// A string that is no [`text`](Self::text) for half a surrogate pair, with U+FFFD in its place.
+    pub(crate) fn mended_text(self) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Bytes<'a>(#[serde(borrow)] Cow<'a, [u8]>);
+
+        self.0.filter(|json| json.get().starts_with('"'))?;
+        Some(String::from_utf8_lossy(&self.get::<Bytes<'_>>()?.0).into_owned())
+    }
+
     pub(crate) fn non_empty_text(self) -> Option<Cow<'a, str>> {
         self.text().filter(|text| !text.is_empty())
     }

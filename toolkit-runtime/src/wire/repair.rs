@@ -96,8 +96,10 @@ impl Repairer {
                 if !fields.kind.is("message") {
                     edits.push(("type", Some(raw_json("message"))));
                 }
-                must_detach |= !fields.has_role("assistant") || !fields.has_content();
-                Meaning::Message(fields.said())
+                let said = fields.said();
+                must_detach |=
+                    !fields.has_role("assistant") || !fields.has_content() || said.is_mended;
+                Meaning::Message(said)
             }
             ItemType::Reasoning => {
                 if fields.summary.0.is_none() {
@@ -212,7 +214,8 @@ fn call(kind: CallKind, call_id: String, fields: &Fields<'_>, edits: &mut Edits)
         name,
         namespace: fields.namespace.non_empty_text().map(Cow::into_owned),
         arguments: arguments.into_owned(),
-        is_cut_short: fields.status.is("incomplete"),
+        // A custom tool takes any text, so no later check would refuse what stands in for it.
+        is_cut_short: fields.status.is("incomplete") || (kind == CallKind::Custom && !is_text),
         recipient: Recipient::new(kind, fields),
     }
 }
