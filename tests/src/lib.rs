@@ -25,3 +25,7 @@ pages!(
     tools,
     types
 );
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+mod readme {}

@@ -8,3 +8,11 @@ fn ui() {
     cases.compile_fail("fail/*.rs");
     cases.pass("pass/*.rs");
 }
+
+#[test]
+fn the_readme_shows_a_real_error() {
+    let readme = include_str!("../../../README.md");
+    let lines = include_str!("fail/readme.stderr").lines();
+    let without_path: Vec<_> = lines.filter(|line| !line.contains("-->")).collect();
+    assert!(readme.contains(&without_path.join("\n")));
+}
