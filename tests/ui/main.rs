@@ -11,7 +11,7 @@ fn ui() {
 
 #[test]
 fn the_readme_shows_a_real_error() {
-    let readme = include_str!("../../../README.md");
+    let readme = include_str!("../../README.md");
     let lines = include_str!("fail/readme.stderr").lines();
     let without_path: Vec<_> = lines.filter(|line| !line.contains("-->")).collect();
     assert!(readme.contains(&without_path.join("\n")));

@@ -134,24 +134,23 @@ pub mod __private {
     pub use std::boxed::Box;
     pub use std::option::Option::{None, Some};
     pub use std::panic::Location;
-    pub use std::result::Result::{Err, Ok};
     pub use std::time::Duration;
     pub use std::vec::Vec;
 
     pub use inventory::submit;
 
     pub use crate::json::Number;
-    pub use crate::probe::{Cloned, Probe, probe};
+    pub use crate::probe::{Cloned, Probe, output_of, probe};
     pub use crate::registry::Function;
     pub use crate::shape::{
         About, Bound, Constant, Field, Format, Literal, Pattern, Rules, Tagging, Variant, verify,
     };
     pub use crate::tool::{
-        Call, Declaration, Decoded, Input, Options, Registration, Summary, function_id,
+        Call, Declaration, Decoded, Input, Options, Registration, Running, Summary, function_id,
     };
     pub use crate::{Effect, Injection, Shape, StrictSchema};
 
-    pub type Running<'a> = crate::BoxFuture<'a, ()>;
+    pub type BoxFuture<'a, T> = crate::BoxFuture<'a, T>;
 
     pub mod probes {
         pub use crate::probe::{

@@ -11,7 +11,7 @@
 
 use std::any::type_name;
 use std::borrow::Cow;
-use std::convert::Infallible;
+use std::convert::{Infallible, identity};
 use std::error::Error;
 use std::fmt::Debug;
 use std::marker::PhantomData;
@@ -20,7 +20,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::tool::{Call, Decoded};
-use crate::{Attachment, Content, Output, StrictSchema, ToolError};
+use crate::{Attachment, BoxFuture, Content, Output, StrictSchema, ToolError};
 
 pub struct Probe<T>(PhantomData<fn() -> T>);
 
@@ -98,17 +98,63 @@ impl<T> NotSerialize<T> for Probe<T> {}
 
 // Whether a return value is a `Result`.
 
+#[inline]
+pub fn output_of<T>(_: &BoxFuture<'_, T>) -> Probe<T> {
+    Probe(PhantomData)
+}
+
+/// A return type `R`, taken apart into a value and an error.
+pub struct Split<R, T, E> {
+    as_result: fn(R) -> Result<T, E>,
+    pub value: Probe<T>,
+    pub error: Probe<E>,
+}
+
+type Record<T> = fn(T, &mut Call<'_>);
+
+impl<R, T, E> Split<R, T, E> {
+    fn by(as_result: fn(R) -> Result<T, E>) -> Self {
+        Self {
+            as_result,
+            value: Probe(PhantomData),
+            error: Probe(PhantomData),
+        }
+    }
+
+    pub fn record(&self, succeed: Record<T>, fail: Record<E>, returned: R, call: &mut Call<'_>) {
+        match (self.as_result)(returned) {
+            Ok(value) => succeed(value, call),
+            Err(error) => fail(error, call),
+        }
+    }
+
+    /// Tools with one return type share this future, which is the costly part to compile.
+    pub fn record_after<'a>(
+        &self,
+        succeed: Record<T>,
+        fail: Record<E>,
+        future: BoxFuture<'a, R>,
+        mut call: Call<'a>,
+    ) -> BoxFuture<'a, ()>
+    where
+        (R, T, E): 'a,
+    {
+        let split = Self::by(self.as_result);
+        Box::pin(async move {
+            split.record(succeed, fail, future.await, &mut call);
+        })
+    }
+}
+
 impl<T, E> Probe<Result<T, E>> {
-    #[inline]
-    pub fn split(&self, result: Result<T, E>) -> Result<T, E> {
-        result
+    pub fn split(&self) -> Split<Result<T, E>, T, E> {
+        Split::by(identity)
     }
 }
 
 pub trait NotResult<T> {
-    #[inline]
-    fn split(&self, value: T) -> Result<T, Infallible> {
-        Ok(value)
+    fn split(&self) -> Split<T, T, Infallible> {
+        Split::by(Ok)
     }
 }
 
@@ -122,8 +168,8 @@ pub trait Direct {
 }
 
 impl<T: Direct> Probe<T> {
-    pub fn succeed(&self, value: T, call: &mut Call<'_>) {
-        value.send(call);
+    pub fn succeed(&self) -> Record<T> {
+        T::send
     }
 }
 
@@ -133,22 +179,22 @@ impl<T: Direct> Probe<T> {
     note = "add `#[derive(serde::Serialize)]`, or return a view of it that has it"
 )]
 pub trait Reply {
-    fn send(&self, call: &mut Call<'_>);
+    fn send(self, call: &mut Call<'_>);
 }
 
 #[diagnostic::do_not_recommend]
 impl<T: Serialize> Reply for T {
-    fn send(&self, call: &mut Call<'_>) {
-        call.finish(Output::of_value(self, call.limits()));
+    fn send(self, call: &mut Call<'_>) {
+        call.finish(Output::of_value(&self, call.limits()));
     }
 }
 
 pub trait NotDirect<T> {
-    fn succeed(&self, value: T, call: &mut Call<'_>)
+    fn succeed(&self) -> Record<T>
     where
         T: Reply,
     {
-        value.send(call);
+        T::send
     }
 }
 
@@ -180,12 +226,12 @@ direct! {
 macro_rules! errors {
     ($($case:ident for $probe:ty where [$($bound:tt)*] => |$error:pat_param| $convert:expr;)*) => {$(
         pub trait $case<E> {
-            fn fail(&self, error: E, call: &mut Call<'_>);
+            fn fail(&self) -> Record<E>;
         }
 
         impl<E: $($bound)*> $case<E> for $probe {
-            fn fail(&self, $error: E, call: &mut Call<'_>) {
-                call.fail($convert);
+            fn fail(&self) -> Record<E> {
+                |$error, call| call.fail($convert)
             }
         }
     )*};

@@ -20,9 +20,12 @@ pub struct Declaration {
     pub injections: &'static [Injection],
     pub function: TypeId,
     pub location: &'static Location<'static>,
-    /// Decodes the arguments and, if the call proceeds, runs the function.
-    pub run: for<'a> fn(Call<'a>) -> BoxFuture<'a, ()>,
+    /// Decodes the arguments and, if the call proceeds, calls the function.
+    pub run: for<'a> fn(Call<'a>) -> Running<'a>,
 }
+
+/// The rest of a call that proceeds. It records its own outcome.
+pub type Running<'a> = Option<BoxFuture<'a, ()>>;
 
 /// A declaration, as it is registered.
 #[derive(Debug)]

@@ -1,13 +1,11 @@
 //! The ways into a tool. Only `call_approved` reaches a destructive function.
 
-use std::future::poll_fn;
 use std::sync::atomic::Ordering;
-use std::task::{self, Poll, Waker};
 
 use serde_json::Value;
 
 use super::call::{Mode, Record};
-use super::{Call, Input, Summary, Tool, summary};
+use super::{Call, Input, Running, Summary, Tool, summary};
 use crate::json::{self, Json};
 use crate::output::Limits;
 use crate::plan::Subject;
@@ -129,21 +127,22 @@ impl Tool {
         invocation: &Invocation,
         record: &mut Record,
     ) {
-        let finished = match self.check_context(context) {
-            Ok(()) => {
-                let mut future =
-                    (self.0.declared.run)(Call::new(mode, json, context, invocation, record));
-                poll_fn(|task| match unwind::catch(|| future.as_mut().poll(task)) {
-                    Ok(poll) => poll.map(Ok),
-                    Err(panic) => Poll::Ready(Err(panic)),
-                })
-                .await
+        let finished = async {
+            self.check_context(context)
+                .map_err(|error| ToolError::hiding(error.to_string()).retryable(false))?;
+            match self.start(Call::new(mode, json, context, invocation, record))? {
+                Some(future) => unwind::catch_in(future).await,
+                None => Ok(()),
             }
-            Err(error) => Err(ToolError::hiding(error.to_string()).retryable(false)),
         };
-        if let Err(error) = finished {
+        if let Err(error) = finished.await {
             record.outcome = Some(Err(error));
         }
+    }
+
+    /// Decoding, cloning and projecting are the application's code, and may panic.
+    fn start<'a>(&self, call: Call<'a>) -> Result<Running<'a>, ToolError> {
+        unwind::catch(|| (self.0.declared.run)(call))
     }
 
     /// Checks the arguments against the shape.
@@ -169,13 +168,13 @@ impl Tool {
         let json = self.read(arguments)?;
         let (context, invocation) = (Context::new(), Invocation::new());
         let mut record = Record::new(self.limits(&invocation));
-        // Decoding comes before the first `await`, so one poll finishes it.
-        let _ = unwind::catch(|| {
-            let call = Call::new(Mode::Decode, &json, &context, &invocation, &mut record);
-            (self.0.declared.run)(call)
-                .as_mut()
-                .poll(&mut task::Context::from_waker(Waker::noop()))
-        })?;
+        self.start(Call::new(
+            Mode::Decode,
+            &json,
+            &context,
+            &invocation,
+            &mut record,
+        ))?;
         if record.problems.is_empty() {
             Ok(json)
         } else {

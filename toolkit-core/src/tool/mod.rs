@@ -16,7 +16,9 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 pub use self::call::{Call, Decoded};
-pub use self::declaration::{Declaration, Input, Options, Registration, Summary, function_id};
+pub use self::declaration::{
+    Declaration, Input, Options, Registration, Running, Summary, function_id,
+};
 pub(crate) use self::dispatch::approval_is_void;
 use crate::docs::Docs;
 use crate::plan::Plan;

@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
-use syn::{GenericParam, ItemImpl, ReturnType, Safety, Signature};
+use syn::{GenericParam, ItemImpl, Safety, Signature};
 
 use super::options::{Options, check_name};
-use super::parameter::{self, Access, Origin, Parameter, Passing, Projection};
-use super::{Function, summary};
+use super::parameter::{self, Access, Origin, Parameter};
+use super::{Function, run, summary};
 use crate::docs::Docs;
 use crate::errors::Errors;
 use crate::member::Member;
@@ -59,7 +58,7 @@ pub(super) fn declaration(
         Some((own, None)) => quote!(<#own>::#ident),
         None => quote!(#ident),
     };
-    let run = run(sig, &path, &parameters, |arguments| {
+    let run = run::function(sig, &path, &parameters, |arguments| {
         options
             .preview
             .as_ref()?
@@ -245,98 +244,4 @@ fn settings(options: &Options, parameters: &[Parameter<'_>], errors: &mut Errors
         quote!(#field: #value)
     });
     quote!(__toolkit::Options { #(#fields,)* ..__toolkit::Options::NONE })
-}
-
-/// The function that core runs a call through. It is compiled once per tool, so it is kept small.
-fn run(
-    sig: &Signature,
-    path: &TokenStream,
-    parameters: &[Parameter<'_>],
-    preview: impl FnOnce(&[TokenStream]) -> Option<TokenStream>,
-) -> TokenStream {
-    let call = Ident::new("__call", Span::call_site());
-    let [mut decode, mut prepare, mut settle] = [(); 3].map(|()| TokenStream::new());
-    let mut arguments = Vec::new();
-    for (index, parameter) in parameters.iter().enumerate() {
-        let (cfg, ty, span) = (parameter.cfg(), &parameter.ty, parameter.span);
-        let local = format_ident!("__argument_{index}", span = span);
-        let argument = match &parameter.origin {
-            Origin::Model {
-                passing, strict, ..
-            } => {
-                let value = match strict.stand_in {
-                    Some(_) => quote_spanned!(ty.span()=> #call.argument::<#ty>()),
-                    None => {
-                        quote_spanned!(ty.span()=> __toolkit::Probe::<#ty>::argument(&mut #call))
-                    }
-                };
-                decode.extend(quote!(#cfg let #local = #value;));
-                match passing {
-                    Passing::Value => quote_spanned!(span=> #local.take()),
-                    Passing::Reference => quote!(&#local.take()),
-                    Passing::MutableReference => quote!(&mut #local.take()),
-                    Passing::OptionalReference => quote!(#local.take().as_ref()),
-                    Passing::OptionalSlice => quote!(#local.take().as_deref()),
-                }
-            }
-            Origin::Injected { access, projection } => {
-                let value = match access {
-                    Access::Lend => quote!(#call.lend::<#ty>()),
-                    Access::Clone => {
-                        quote_spanned!(ty.span()=> <#ty as __toolkit::Cloned>::cloned(#call.lend()))
-                    }
-                    Access::Lease => {
-                        prepare.extend(quote!(#cfg let __toolkit::Some(mut #local) = #call.lease::<#ty>().await else { return };));
-                        settle.extend(quote!(#cfg #call.settle(#local).await;));
-                        quote!(#local.get())
-                    }
-                };
-                match projection {
-                    Some(Projection { pattern, body }) => {
-                        let projected = format_ident!("__projected_{index}", span = body.span());
-                        prepare.extend(
-                            quote!(#cfg let #projected = { let #pattern = #value; #body };),
-                        );
-                        projected.into_token_stream()
-                    }
-                    None => value,
-                }
-            }
-        };
-        arguments.push(quote!(#cfg #argument,));
-    }
-
-    let returned = match &sig.output {
-        ReturnType::Type(_, ty) => ty.span(),
-        ReturnType::Default => sig.ident.span(),
-    };
-    let wait = sig.asyncness.map(|_| quote!(.await));
-    let mut invoke = reply(&quote!(#path(#(#arguments)*) #wait), returned, &call);
-    if let Some(preview) = preview(&arguments) {
-        let previewed = reply(&preview, preview.span(), &call);
-        invoke = quote!(if #call.previews() #previewed else #invoke);
-    }
-    let future = quote!(async move {
-        #decode
-        if #call.proceeds() {
-            #prepare
-            #invoke
-            #settle
-        }
-    });
-    let boxed = call_at(&sig.ident, quote!(__toolkit::Box::pin), &future);
-    quote!(fn __run(mut #call: __toolkit::Call<'_>) -> __toolkit::Running<'_> { #boxed })
-}
-
-/// A block that records the value of `result` as the call's outcome.
-fn reply(result: &TokenStream, span: Span, call: &Ident) -> TokenStream {
-    let succeed = Ident::new("succeed", span);
-    let value = Ident::new("__value", span);
-    quote!({
-        let __result = #result;
-        match __toolkit::probe(&__result).split(__result) {
-            __toolkit::Ok(#value) => __toolkit::probe(&#value).#succeed(#value, &mut #call),
-            __toolkit::Err(__error) => (&&&&&__toolkit::probe(&__error)).fail(__error, &mut #call),
-        }
-    })
 }

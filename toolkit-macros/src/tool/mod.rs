@@ -5,6 +5,7 @@ mod expand;
 mod options;
 mod parameter;
 mod preview;
+mod run;
 mod summary;
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};

@@ -6,7 +6,7 @@ use serde_derive_internals::attr::RenameRule;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, ExprClosure, FnArg, Meta, Pat, PatType, Receiver, ReceiverKind, Type,
+    Attribute, Expr, ExprClosure, FnArg, Meta, Pat, PatType, Receiver, ReceiverKind, Type,
     parse_quote_spanned,
 };
 
@@ -57,6 +57,8 @@ pub(super) enum Access {
 pub(super) struct Projection {
     pub(super) pattern: TokenStream,
     pub(super) body: TokenStream,
+    /// The body could be a reference to a value that it makes, as `&s.id.to_string()` is.
+    pub(super) may_lend_temporary: bool,
 }
 
 impl<'a> Parameter<'a> {
@@ -77,6 +79,17 @@ impl<'a> Parameter<'a> {
         match &self.origin {
             Origin::Model { wire_name, .. } => Some(wire_name),
             Origin::Injected { .. } => None,
+        }
+    }
+
+    /// Whether the function is lent something that the caller has to keep alive.
+    pub(super) fn needs_owner(&self) -> bool {
+        match &self.origin {
+            Origin::Model { passing, .. } => !matches!(passing, Passing::Value),
+            Origin::Injected { access, projection } => {
+                *access == Access::Lease
+                    || projection.as_ref().is_some_and(|it| it.may_lend_temporary)
+            }
         }
     }
 
@@ -229,11 +242,23 @@ fn projection(
     let projection = Projection {
         pattern: source.pat.to_token_stream(),
         body: detach(&closure.body, self_type),
+        may_lend_temporary: match &*closure.body {
+            Expr::MethodCall(_) => false,
+            Expr::Reference(reference) => !is_place(&reference.expr),
+            other => !is_place(other),
+        },
     };
     Ok(Some((
         syn::parse2(detach(&source.ty, self_type))?,
         projection,
     )))
+}
+
+fn is_place(expr: &Expr) -> bool {
+    match expr {
+        Expr::Field(field) => is_place(&field.base),
+        other => matches!(other, Expr::Path(_)),
+    }
 }
 
 /// The type to decode for a parameter. serde lends strings; other references need an owner.

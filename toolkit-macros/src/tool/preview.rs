@@ -39,7 +39,7 @@ impl Parse for Preview {
 }
 
 impl Preview {
-    /// The awaited call. `arguments` has an expression and a comma for each of `parameters`.
+    /// The call, not yet awaited. `arguments` has an expression and a comma for each of `parameters`.
     pub(super) fn call(
         &self,
         parameters: &[Parameter<'_>],
@@ -69,6 +69,6 @@ impl Preview {
         let function = detach(&self.function, self_type);
         let arguments = taken.iter().map(|index| &arguments[*index]);
         (errors.count() == before)
-            .then(|| quote_spanned!(function.span()=> #function(#(#arguments)*).await))
+            .then(|| quote_spanned!(function.span()=> #function(#(#arguments)*)))
     }
 }
