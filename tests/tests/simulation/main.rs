@@ -7,6 +7,8 @@
 //! Time is tokio's paused clock, so a loaded machine causes no timeout. `SIMULATION_SEEDS=7..8`
 //! plays other episodes than the usual ones.
 
+mod agents;
+mod ending;
 mod fault;
 mod model;
 mod store;

@@ -1,30 +1,26 @@
-//! An application and its user, who do all that a web client can: twice, late and halfway.
+//! A user, who does all that a web client can: twice, late and halfway.
 
-use std::panic::resume_unwind;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, join_all};
 use futures_util::{FutureExt as _, TryStreamExt as _};
-use serde_json::Value;
 use tokio::time::{sleep, timeout};
 use toolkit_core::Context;
 use toolkit_runtime::store::Store as _;
 use toolkit_runtime::{
-    Agent, Client, Conversation, Decisions, Error, ErrorKind, Event, Events, Input, Outcome, Pause,
-    PendingCall, ToolChoice, Verdict,
+    Agent, Conversation, Decisions, ErrorKind, Event, Events, Input, Outcome, Pause, PendingCall,
+    ToolChoice,
 };
 
+use crate::agents;
+use crate::ending::{Ended, conversation_of};
 use crate::fault::Fault;
 use crate::store::{LATE, Unreliable};
-use crate::tools;
-use crate::world::{Approver, CALL_TIMEOUT, LEASE, SECRET, Tool, World, job_in};
+use crate::world::{Approver, CALL_TIMEOUT, LEASE, Tool, World, job_in};
 
 const OWNER: &str = "acme/ada";
-const MAX_STEPS: u32 = 4;
 /// An episode that takes longer on the paused clock will never end.
 const ETERNITY: Duration = Duration::from_mins(20);
-
-type Ended = Result<Outcome, Error>;
 
 #[derive(Clone)]
 enum Ask {
@@ -47,31 +43,7 @@ pub(crate) struct User {
 impl User {
     pub(crate) fn new(world: World, url: &str, http: reqwest::Client) -> Self {
         let store = Unreliable::new(world.clone());
-        let seed = world.state().seed;
-        let retries = u32::from(world.chance(60)) * 2;
-        let client = Client::builder()
-            .base_url(url)
-            .http_client(http)
-            .header("x-seed", seed.to_string())
-            .max_retries(retries)
-            .timeout(CALL_TIMEOUT * 2);
-        let client = client.build().unwrap();
-        let (chains, has_rule) = (world.chance(15), world.chance(35));
-        let [deployed, redeployed] = [tools::deployed(), tools::redeployed()].map(|tools| {
-            let mut agent = Agent::builder(client.clone(), "scripted", tools)
-                .store(store.clone())
-                .lease(LEASE)
-                .call_timeout(CALL_TIMEOUT)
-                .max_steps(MAX_STEPS)
-                .max_concurrent_calls(2);
-            if chains {
-                agent = agent.chain_responses();
-            }
-            if has_rule {
-                agent = agent.approver(rule);
-            }
-            agent.build().unwrap()
-        });
+        let [deployed, redeployed] = agents::deploy(&world, &store, url, http);
         Self {
             ctx: Context::new().with(world.clone()).owner(OWNER),
             world,
@@ -189,12 +161,12 @@ impl User {
         }
         if self.world.strikes(Fault::AbandonedPause) {
             if let Ok(conversation) = self.deployed.abandon(pause.id(), &self.ctx).await {
-                self.outputs_in(&conversation);
+                self.world.outputs_of(&conversation);
                 self.conversation = conversation;
                 let late = self
                     .deployed
                     .resume(pause.id(), approve_all(pending), &self.ctx);
-                self.note(&late.await);
+                self.world.note(&late.await);
             }
             return Vec::new();
         }
@@ -240,7 +212,7 @@ impl User {
         });
         self.world
             .check(is_refused, || format!("not refused: {ended:?}"));
-        self.note(&ended);
+        self.world.note(&ended);
     }
 
     /// Sends the asks at once, and keeps what comes back last. `None` if all were dropped.
@@ -296,7 +268,8 @@ impl User {
             && self.world.strikes(Fault::Contradiction)
         {
             let approval = Decisions::new().approve(denial[0].as_str().unwrap());
-            self.note(&self.deployed.resume(pause_id, approval, &self.ctx).await);
+            self.world
+                .note(&self.deployed.resume(pause_id, approval, &self.ctx).await);
         }
     }
 
@@ -339,46 +312,7 @@ impl User {
                 }
             }
         };
-        running.inspect(|ended| self.note(ended)).boxed()
-    }
-
-    /// Counts how a run or resume ended, and checks what it hands back.
-    fn note(&self, ended: &Ended) {
-        let effect = match ended {
-            Ok(Outcome::Paused(_)) => "paused".into(),
-            Ok(Outcome::Refused(_)) => "refused".into(),
-            Ok(Outcome::Stopped(stop)) => format!("stopped {:?}", stop.reason()),
-            Ok(_) => "finished".into(),
-            Err(error) => format!("error {:?}", error.kind()),
-        };
-        self.world.state().sees(effect.split('(').next().unwrap());
-        let is_sound = match ended {
-            Ok(outcome) => outcome.steps() <= MAX_STEPS,
-            Err(error) => !matches!(
-                error.kind(),
-                ErrorKind::Config | ErrorKind::Context | ErrorKind::Format
-            ),
-        };
-        self.world.check(is_sound, || format!("{ended:?}"));
-        // A turn that could not close the pause before it hands that conversation back as it was.
-        let is_unstarted = |error: &Error| {
-            matches!(error.kind(), ErrorKind::Store | ErrorKind::Busy)
-                && error
-                    .conversation()
-                    .is_some_and(|it| serde_json::to_value(it).unwrap()["provisional"] == true)
-        };
-        if !matches!(ended, Ok(Outcome::Paused(_)))
-            && !ended.as_ref().is_err_and(is_unstarted)
-            && let Some(conversation) = conversation_of(ended)
-        {
-            self.outputs_in(conversation);
-        }
-    }
-
-    fn outputs_in(&self, conversation: &Conversation) -> Vec<(usize, String)> {
-        let parse = |item: &serde_json::value::RawValue| serde_json::from_str(item.get()).unwrap();
-        let items: Vec<Value> = conversation.items().map(parse).collect();
-        self.world.state().outputs_in(&items, true)
+        running.inspect(|ended| self.world.note(ended)).boxed()
     }
 
     /// Once the faults cease, the conversation goes on, with nothing lost and nothing left live.
@@ -399,7 +333,7 @@ impl User {
         let input = Input::new("Thanks.").after(self.conversation.clone());
         let ended = self.race(vec![Ask::Run(Box::new(input))]).await;
         let record = self.store.inner.load(self.conversation.id()).await.unwrap();
-        let outputs = self.outputs_in(&self.conversation);
+        let outputs = self.world.outputs_of(&self.conversation);
 
         let mut state = self.world.state();
         let is_over = recovered.is_ok() && matches!(ended, Some(Ok(Outcome::Finished(_))));
@@ -422,38 +356,9 @@ impl User {
     }
 }
 
-async fn rule(call: PendingCall, ctx: Context) -> Verdict {
-    sleep(LEASE / 9).await;
-    let world = ctx.get::<World>().unwrap();
-    if world.strikes(Fault::ApproverPanic) {
-        resume_unwind(Box::new(SECRET));
-    }
-    let mut state = world.state();
-    let number = job_in(call.arguments()).unwrap();
-    match state.rng.u8(..10) {
-        0 => Verdict::deny("Policy."),
-        1 | 2 => Verdict::pause(),
-        _ => {
-            if call.needs_person() {
-                state.sees("rule overruled after an unknown outcome");
-            }
-            let job = &mut state.jobs[number];
-            job.was_shown_redeployed |= call.summary().starts_with("after");
-            job.approved_by.insert(Approver::Rule);
-            Verdict::approve()
-        }
-    }
-}
-
 async fn last_of(events: Events) -> Ended {
     match events.try_collect::<Vec<_>>().await?.pop() {
         Some(Event::Done(outcome)) => Ok(outcome),
         last => panic!("a stream ended with {last:?}"),
     }
-}
-
-fn conversation_of(ended: &Ended) -> Option<&Conversation> {
-    ended
-        .as_ref()
-        .map_or_else(Error::conversation, |it| Some(it.conversation()))
 }
