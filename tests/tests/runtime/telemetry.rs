@@ -27,6 +27,9 @@ impl io::Write for Log {
 
 /// All that toolkit logs about a run, with each span's fields as it closes.
 async fn log_of(configure: fn(AgentBuilder) -> AgentBuilder) -> String {
+    // With a single subscriber, `tracing` asks only the first thread to reach a span whether it
+    // is wanted, and that may be another test's.
+    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
     let log = Log::default();
     let writer = log.clone();
     let layer = tracing_subscriber::fmt::layer()
