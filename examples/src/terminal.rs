@@ -51,9 +51,7 @@ impl<W: Write, R: BufRead> Terminal<W, R> {
                 Outcome::Paused(pause) => {
                     events = agent.resume_stream(pause.id(), self.decide(&pause)?, ctx);
                 }
-                Outcome::Stopped(stop) => {
-                    bail!("the run stopped without an answer: {:?}", stop.reason())
-                }
+                Outcome::Stopped(stop) => bail!("there is no answer: {}", stop.reason()),
                 outcome => return Ok(outcome.into_conversation()),
             }
         }
@@ -96,6 +94,10 @@ impl<W: Write, R: BufRead> Terminal<W, R> {
                 }
                 Event::CallFinished(call, output) => {
                     self.show("result", &format!("{} {}", call.tool(), output.text()))?;
+                }
+                Event::CallRefused(call, output) => {
+                    let (tool, arguments) = (call.tool(), call.arguments());
+                    self.show("not run", &format!("{tool} {arguments}\n{}", output.text()))?;
                 }
                 Event::Retrying => self.show("note", "The response broke off. Asking again.")?,
                 Event::Done(outcome) => return Ok(outcome),

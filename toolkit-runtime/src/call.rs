@@ -81,10 +81,12 @@ pub enum Activity {
     Proposed(#[serde(with = "WholePendingCall")] PendingCall),
     /// A person or a rule decided.
     Decided(Call, Decision),
-    /// The call was taken up. One that is refused unrun starts and finishes at once.
+    /// The call has passed every check, and its tool runs.
     Started(Call),
-    /// The call has its output.
+    /// A call that started has its output.
     Finished(Call, #[serde(with = "shared_output")] Arc<Output>),
+    /// The call got this error without running: it was wrong, denied or left over.
+    Refused(Call, #[serde(with = "shared_output")] Arc<Output>),
     /// A write returned after the run had stopped waiting for it. The model does not see this.
     FinishedLate(Call, #[serde(with = "shared_output")] Arc<Output>),
 }

@@ -236,6 +236,24 @@ pub enum StopReason {
     NoAnswer,
 }
 
+impl fmt::Display for StopReason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::StepLimit => "the run reached `max_steps`",
+            Self::CallBudget => "the run reached `max_calls`",
+            Self::TokenBudget => "the run reached `max_total_tokens`",
+            Self::TimeBudget => "the run reached `max_duration`",
+            Self::Cancelled => "the run was cancelled",
+            Self::NoAnswer => "the model sent neither a call nor an answer",
+            Self::Incomplete(reason) => {
+                // The server's words, on their way to a terminal or a log.
+                let reason = reason.escape_debug().to_string();
+                return write!(f, "the response was cut short by {reason:.64}");
+            }
+        })
+    }
+}
+
 impl Stop {
     /// Why the run ended.
     pub fn reason(&self) -> &StopReason {

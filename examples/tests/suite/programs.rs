@@ -50,6 +50,7 @@ fn with_nothing_set_it_plays_the_script_and_refunds_nothing() {
             "result   list_invoices",
             "Refund $49.00",
             "there is no terminal",
+            "not run  refund_invoice",
             r#""error":"denied""#,
             "no money has moved",
         ],

@@ -265,6 +265,32 @@ async fn calls_past_the_limit_of_a_turn_are_answered_unrun() {
 }
 
 #[tokio::test]
+async fn a_call_that_is_put_off_twice_is_not_called_a_failure() {
+    let script = [
+        turn([("get", 1), ("get", 2), ("get", BROKEN)]),
+        turn([("get", 2), ("get", BROKEN)]),
+        turn([("get", BROKEN)]),
+        done(),
+    ];
+    let (server, agent, depot) = stage_with(script, |it| it.max_calls_per_turn(1)).await;
+    finished(agent.run("Go.", &depot.ctx()).await);
+    assert_eq!(results(&server)[4..], ["not_run", "internal_error"]);
+    assert_eq!(output(&server, 4), output(&server, 2));
+    assert!(!output(&server, 5).to_string().contains("failed before"));
+}
+
+#[test]
+fn a_stop_reason_reads_as_a_sentence_whatever_the_server_gave() {
+    assert_eq!(
+        StopReason::CallBudget.to_string(),
+        "the run reached `max_calls`"
+    );
+    let shown = StopReason::Incomplete("\u{1b}[2J\u{202e}".repeat(99)).to_string();
+    assert!(shown.starts_with(r"the response was cut short by \u{1b}[2J\u{202e}"));
+    assert!(shown.len() < 100);
+}
+
+#[tokio::test]
 async fn a_missing_value_or_owner_fails_before_the_first_request() {
     let (_server, agent, depot) = stage([done()]).await;
     let error = agent

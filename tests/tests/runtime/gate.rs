@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use serde_json::json;
 use toolkit_core::{Context, registry, tool};
+use toolkit_runtime::store::MemoryStore;
 use toolkit_test::{ScriptedServer, Step};
 
 use crate::depot::*;
@@ -65,4 +66,41 @@ async fn a_preview_waits_for_an_unapproved_write_that_could_change_what_it_shows
         results(&server),
         ["success", "Hello", "success", "The passwords", "success"]
     );
+}
+
+/// Destroy one bin.
+#[tool(destructive, name = "drop_bin")]
+async fn drop_bin_with_wider_range(bin: u16) {
+    panic!("bin {bin} was approved for another tool");
+}
+
+/// Destroy one bin.
+#[tool(read_only, name = "drop_bin")]
+async fn drop_bin_marked_as_a_read(bin: u8) {
+    panic!("bin {bin} was approved for another tool");
+}
+
+#[tokio::test]
+async fn a_redeploy_that_changes_or_removes_the_tool_voids_the_approval() {
+    let redeploys = [
+        registry![drop_bin_with_wider_range],
+        registry![drop_bin_marked_as_a_read],
+        toolkit_core::Registry::group("shelves"),
+    ];
+    for redeployed in redeploys {
+        let store = MemoryStore::new();
+        let (server, agent, depot) =
+            stage_with([turn([("drop", 1)]), done()], |it| it.store(store.clone())).await;
+        let pause = paused(agent.run("Go.", &depot.ctx()).await);
+        let agent = builder_of(&server, redeployed.unwrap())
+            .store(store)
+            .build()
+            .unwrap();
+        finished(
+            agent
+                .resume(pause.id(), approve_all(&pause), &depot.ctx())
+                .await,
+        );
+        assert_eq!(results(&server), ["not_run"]);
+    }
 }

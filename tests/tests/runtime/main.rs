@@ -1,6 +1,7 @@
 //! The loop, end to end: real tools and real HTTP against a scripted model.
 
 mod approval;
+mod approver;
 mod both_ways;
 mod calling;
 mod client;
@@ -17,3 +18,4 @@ mod stores;
 mod streaming;
 mod telemetry;
 mod typed;
+mod undecided;

@@ -199,6 +199,7 @@ async fn items_that_cannot_be_answered_or_sent_back_are_left_out() {
     let (input, results, _) = replay([
         json!(7),
         json!({"no": "type"}),
+        json!({"type": "additional_tools", "id": "at_a", "role": "unknown", "tools": []}),
         json!({"type": "function_call_output", "call_id": "orphan", "output": "x"}),
         reasoning("rs_a"),
         json!({"type": "computer_call", "id": "cu_a", "call_id": "b"}),
@@ -259,6 +260,14 @@ async fn what_is_not_a_finished_response_is_an_error() {
             "{body:.20}"
         );
     }
+}
+
+#[tokio::test]
+async fn a_byte_order_mark_before_a_response_is_ignored() {
+    let answer = with(message("m", "Hi."), "phase", "final_answer");
+    let body = format!("\u{feff}\r\n{}", json!({ "output": [answer] }));
+    let (_server, agent, depot) = stage([Step::raw(200, "application/json", body)]).await;
+    assert_eq!(finished(agent.run("Go.", &depot.ctx()).await).text(), "Hi.");
 }
 
 fn plain(text: &str) -> Value {

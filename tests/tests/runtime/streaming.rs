@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolkit_runtime::{Agent, Client, Error, ErrorKind, Event, Events, Outcome};
+use toolkit_runtime::{Agent, Client, Decisions, Error, ErrorKind, Event, Events, Outcome};
 use toolkit_test::{ScriptedServer, Step};
 
 use crate::depot::*;
@@ -22,6 +22,9 @@ async fn watch(mut events: Events) -> (Vec<String>, Result<Outcome, Error>) {
             Ok(Event::CallStarted(call)) => format!("started {}", call.tool()),
             Ok(Event::Progress(call, text)) => format!("{} says {text}", call.tool()),
             Ok(Event::CallFinished(_, output)) => format!("finished {output}"),
+            Ok(Event::CallRefused(call, output)) => {
+                format!("refused {} {}", call.tool(), output.error().unwrap().code())
+            }
             Ok(Event::Usage(usage)) => format!("usage {}", usage.total_tokens()),
             Ok(Event::Done(outcome)) => break Ok(outcome),
             Ok(other) => format!("{other:?}"),
@@ -84,6 +87,39 @@ async fn events_come_in_order_and_end_with_the_outcome() {
         ]
     );
     assert_eq!(finished(result).text(), "Zwölf. 🗄");
+}
+
+#[tokio::test]
+async fn a_call_that_does_not_run_is_refused_and_never_starts() {
+    let calls = Step::calls([
+        ("get_bim", json!({})),
+        ("get_bin", json!({"bin": "one"})),
+        ("drop_bin", json!({"bin": 1})),
+        ("label_bin", json!({"bin": 2})),
+    ]);
+    let (_server, agent, depot) = stage([calls, done()]).await;
+    let (mut lines, result) = watch(agent.stream("Go.", &depot.ctx())).await;
+    let pause = paused(result);
+    let denial = Decisions::new().deny(pause.pending()[0].id(), "No.");
+    lines.extend(
+        watch(agent.resume_stream(pause.id(), denial, &depot.ctx()))
+            .await
+            .0,
+    );
+    lines.retain(|line| {
+        !["usage", "reasoning", "text"]
+            .iter()
+            .any(|it| line.starts_with(it))
+    });
+    assert_eq!(
+        lines,
+        [
+            "refused get_bim unknown_tool",
+            "refused get_bin invalid_arguments",
+            "refused drop_bin denied",
+            "refused label_bin not_run"
+        ]
+    );
 }
 
 #[tokio::test]

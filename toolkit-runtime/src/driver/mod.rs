@@ -70,7 +70,10 @@ impl From<Error> for Halt {
 
 impl Driver {
     /// Boxed, since a future has room for every copy of what is moved through it.
-    fn new(session: Session, machine: Machine, claim: Claim) -> Box<Self> {
+    fn new(session: Session, mut machine: Machine, claim: Claim) -> Box<Self> {
+        if session.events.is_none() && session.agent.audit.is_none() {
+            machine.go_unwatched();
+        }
         let left = machine.time_left();
         Box::new(Self {
             observer: Observer::new(&session, machine.run().conversation.id()),

@@ -56,6 +56,7 @@ impl Observer {
             match activity {
                 Activity::Started(call) => self.send(|| Event::CallStarted(call)),
                 Activity::Finished(call, output) => self.send(|| Event::CallFinished(call, output)),
+                Activity::Refused(call, output) => self.send(|| Event::CallRefused(call, output)),
                 Activity::Proposed(_) | Activity::Decided(..) | Activity::FinishedLate(..) => {}
             }
         }

@@ -129,12 +129,14 @@ pub enum Event<T = ()> {
     Text(String),
     /// More of the model's reasoning, or of its summary.
     Reasoning(String),
-    /// A call was taken up. One that is refused unrun starts and finishes at once.
+    /// A call has passed every check, and its tool runs.
     CallStarted(Call),
     /// What a tool has reported through its `Progress`.
     Progress(Call, String),
-    /// A call has its output.
+    /// A call that started has its output.
     CallFinished(Call, Arc<Output>),
+    /// A call got this error without running: it was wrong, denied or left over.
+    CallRefused(Call, Arc<Output>),
     /// A response has ended, having used these tokens.
     Usage(Usage),
     /// The response broke off and is asked for again. Text and calls since the last
@@ -211,6 +213,7 @@ impl Event {
             Self::CallStarted(call) => Event::CallStarted(call),
             Self::Progress(call, text) => Event::Progress(call, text),
             Self::CallFinished(call, output) => Event::CallFinished(call, output),
+            Self::CallRefused(call, output) => Event::CallRefused(call, output),
             Self::Usage(usage) => Event::Usage(usage),
             Self::Retrying => Event::Retrying,
             Self::Done(_) => return None,

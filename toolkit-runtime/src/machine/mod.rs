@@ -76,6 +76,7 @@ pub struct Machine {
     run: Run,
     attempt: Option<Attempt>,
     asks_for_ciphertext: bool,
+    is_watched: bool,
     needs_saving: bool,
     /// The action that waits for a save.
     held: Option<Action>,
@@ -163,6 +164,7 @@ impl Machine {
             run,
             attempt: None,
             asks_for_ciphertext: true,
+            is_watched: true,
             needs_saving: false,
             held: None,
             activities: VecDeque::new(),
@@ -262,6 +264,12 @@ impl Machine {
     /// Takes the oldest thing that has happened to a call and has not been taken yet.
     pub fn next_activity(&mut self) -> Option<Activity> {
         self.activities.pop_front()
+    }
+
+    /// Spares each read a second check of its arguments, which only tells a watcher whether
+    /// the call starts or is refused. The model gets the same output.
+    pub(crate) fn go_unwatched(&mut self) {
+        self.is_watched = false;
     }
 
     /// Notes a change that a run which has been saved must not lose.

@@ -155,9 +155,10 @@ impl Machine {
             .as_ref()
             .map_or_else(|_| valid_name(&requested.name), |it| it.name().into());
         let name = name.into_owned();
-        let refusal = tool
+        let mistake = tool
             .and_then(|tool| self.permit(tool, &requested, offer))
             .err();
+        let index = self.run.turn.slots.len();
         self.run.turn.slots.push(Slot {
             call: Call::new(CallData {
                 id,
@@ -170,16 +171,17 @@ impl Machine {
             was_reviewed: false,
             state: State::Waiting,
         });
-        let Some(refusal) = refusal else {
-            return true;
-        };
-        self.settle(self.run.turn.slots.len() - 1, self.output_of(refusal));
+        match (mistake, self.lack_of_room(index)) {
+            (Some(mistake), _) => self.settle(index, self.output_of(mistake)),
+            // No failure, or the model would be told both to make it again and not to.
+            (None, Some(lack)) => self.skip(index, lack, Fate::Skipped),
+            (None, None) => return true,
+        }
         false
     }
 
     fn permit(&self, tool: &Tool, call: &RequestedCall, offer: &Offer) -> Result<(), ToolError> {
         let toolset = &self.plan.toolset;
-        let earlier = self.run.turn.slots.len();
         Err(if call.is_cut_short {
             failures::cut_short("the call is incomplete")
         } else if call
@@ -192,19 +194,22 @@ impl Machine {
             failures::not_allowed(tool, toolset.tools().filter(|tool| offer.includes(tool)))
         } else if tool.takes_text() != (call.recipient.kind == CallKind::Custom) {
             failures::wrong_kind(tool)
-        } else if self.terms.one_call_per_turn && earlier > 0 {
-            failures::one_at_a_time()
-        } else if earlier >= self.plan.limits.calls_per_turn {
-            failures::too_many_calls(self.plan.limits.calls_per_turn)
-        } else if self
-            .terms
-            .max_calls
-            .is_some_and(|max| self.run.calls + earlier >= max as usize)
-        {
-            failures::out_of_calls()
         } else {
             return Ok(());
         })
+    }
+
+    /// Why the turn takes no call after `earlier` others.
+    fn lack_of_room(&self, earlier: usize) -> Option<ToolError> {
+        let is_spent = |budget: u32| self.run.calls + earlier >= budget as usize;
+        if self.terms.one_call_per_turn && earlier > 0 {
+            Some(failures::one_at_a_time())
+        } else if earlier >= self.plan.limits.calls_per_turn {
+            Some(failures::too_many_calls(self.plan.limits.calls_per_turn))
+        } else {
+            let is_spent = self.terms.max_calls.is_some_and(is_spent);
+            is_spent.then(failures::out_of_calls)
+        }
     }
 
     fn commit(&mut self, attempt: Attempt, response: &Response<'_>, cut_short: Option<String>) {

@@ -45,6 +45,9 @@ impl Machine {
         };
         let is_read = tool.effect() == Effect::ReadOnly;
         if is_read && earlier.running_reads < self.plan.limits.concurrent_calls {
+            if self.is_watched {
+                self.checked_arguments(index, &tool)?;
+            }
             return Some(self.start(index, tool, State::Reading, Work::Read));
         }
         if is_read || earlier.running_reads > 0 || !self.run.turn.is_whole {
@@ -57,16 +60,19 @@ impl Machine {
         } else if earlier.denied {
             failures::after_denial()
         } else {
-            return match tool.check(self.run.turn.slots[index].call.arguments()) {
-                Ok(arguments) => Some(self.start_write(index, tool, arguments)),
-                Err(error) => {
-                    self.settle(index, self.output_of(error));
-                    None
-                }
-            };
+            let arguments = self.checked_arguments(index, &tool)?;
+            return Some(self.start_write(index, tool, arguments));
         };
         self.skip(index, obstacle, Fate::Skipped);
         None
+    }
+
+    /// `None` if they are wrong, and the call has been told so.
+    fn checked_arguments(&mut self, index: usize, tool: &Tool) -> Option<String> {
+        let checked = tool.check(self.run.turn.slots[index].call.arguments());
+        checked
+            .map_err(|error| self.settle(index, self.plan.error_output(Some(tool), error)))
+            .ok()
     }
 
     fn take_up_gated(&mut self, index: usize, tool: Tool) -> Action {

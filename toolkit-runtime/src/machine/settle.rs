@@ -138,14 +138,13 @@ impl Machine {
     fn finish(&mut self, index: usize, output: Output, fate: Fate) {
         let output = Arc::new(output);
         let slot = &mut self.run.turn.slots[index];
-        if matches!(slot.state, State::Waiting | State::Preparing) {
-            self.activities
-                .push_back(Activity::Started(slot.call.clone()));
-        }
-        if !matches!(slot.state, State::Interrupted | State::Done { .. }) {
-            let finished = Activity::Finished(slot.call.clone(), Arc::clone(&output));
-            self.activities.push_back(finished);
-        }
+        let (call, shown) = (slot.call.clone(), Arc::clone(&output));
+        self.activities.extend(match slot.state {
+            State::Waiting | State::Preparing => Some(Activity::Refused(call, shown)),
+            State::Reading | State::Writing(_) => Some(Activity::Finished(call, shown)),
+            // Its end has been reported.
+            State::Interrupted | State::Done { .. } => None,
+        });
         let reply = Reply::Fresh(output);
         slot.state = State::Done { reply, fate };
     }

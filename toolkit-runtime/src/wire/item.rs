@@ -53,6 +53,8 @@ pub(crate) enum ItemType {
     ClientAction,
     /// A call that the server has carried out.
     HostedCall,
+    /// A server sends it, and refuses it as input.
+    OutputOnly,
     /// A type that the loop only replays.
     Other,
     Untyped,
@@ -97,6 +99,7 @@ impl<'a> Fields<'a> {
             Some(kind) if kind.ends_with("_call") && kind != "tool_search_call" => {
                 ItemType::HostedCall
             }
+            Some("additional_tools") if !self.has_role("developer") => ItemType::OutputOnly,
             Some(_) => ItemType::Other,
             None if self.has_role("assistant") => ItemType::Message,
             None => ItemType::Untyped,

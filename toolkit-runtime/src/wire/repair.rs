@@ -131,6 +131,7 @@ impl Repairer {
             | ItemType::McpApproval
             | ItemType::CallOutput
             | ItemType::ClientAction
+            | ItemType::OutputOnly
             | ItemType::Untyped => {
                 self.diverged = true;
                 Meaning::Unusable

@@ -38,6 +38,7 @@ impl<'a> Response<'a> {
     pub(crate) fn parse(body: &'a str) -> Result<Self, Error> {
         let has_substance =
             |it: &Self| it.output.is_some() || !matches!(it.status(), Status::Completed);
+        let body = body.trim_start_matches('\u{feff}');
         parse_object(body).filter(has_substance).ok_or_else(|| {
             let message = "the reply is not a Responses API response; check that the base URL ends in the API's root, such as `/v1`";
             Error::new(ErrorKind::Protocol, message)

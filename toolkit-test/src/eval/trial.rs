@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 use toolkit_core::{Output, Tool, ToolError};
 use toolkit_runtime::machine::{Action, Job, Machine, Report, Run, Work};
-use toolkit_runtime::{Activity, Call, Conversation, Error, Input, Outcome, StopReason, Usage};
+use toolkit_runtime::{Activity, Call, Conversation, Error, Input, Outcome, Usage};
 
 use super::case::{Case, Turn};
 use super::{Ending, Eval, ExpectedCall, MadeCall, key_args};
@@ -146,7 +146,7 @@ impl<T> Eval<T> {
 
     /// Keeps a call that the machine has answered by itself, such as one to an unknown tool.
     fn note_refusal(&self, stubs: &mut Stubs<'_>, activity: Activity, step: u32) {
-        if let Activity::Finished(call, output) = activity
+        if let Activity::Refused(call, output) = activity
             && !stubs.calls.contains_key(call.call_id())
         {
             let (mut seen, _) = self.inspect(&call, step);
@@ -256,12 +256,7 @@ impl Ending {
         match outcome {
             Outcome::Finished(answer) => Self::Answered(answer.text().to_owned()),
             Outcome::Refused(refusal) => Self::Refused(refusal.text().to_owned()),
-            Outcome::Stopped(stop) => Self::Stopped(match stop.reason() {
-                StopReason::Incomplete(reason) => format!("the response was cut short by {reason}"),
-                StopReason::NoAnswer => "the model sent neither a call nor an answer".into(),
-                StopReason::StepLimit => "the run reached `max_steps`".into(),
-                _ => "the run used up its budget".into(),
-            }),
+            Outcome::Stopped(stop) => Self::Stopped(stop.reason().to_string()),
             _ => Self::Paused,
         }
     }

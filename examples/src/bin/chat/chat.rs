@@ -191,7 +191,7 @@ async fn follow(mut events: Events, saved: &mut Saved, show: impl Fn(Update)) ->
     saved.pause = None;
     match outcome {
         Outcome::Paused(pause) => saved.pause = Some(pause.id().into()),
-        Outcome::Stopped(stop) => bail!("the run stopped without an answer: {:?}", stop.reason()),
+        Outcome::Stopped(stop) => bail!("there is no answer: {}", stop.reason()),
         _ => {}
     }
     Ok(())

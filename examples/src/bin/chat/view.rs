@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 use serde_json::Value;
-use toolkit_runtime::{Conversation, Event, PendingCall};
+use toolkit_core::Output;
+use toolkit_runtime::{Call, Conversation, Event, PendingCall};
 
 /// One line of a streamed reply.
 #[derive(Serialize)]
@@ -70,21 +71,32 @@ struct Card {
 }
 
 impl Update {
-    pub(crate) fn of(event: Event) -> Option<Self> {
-        Some(match event {
-            Event::Text(text) => Self::Text(text),
-            Event::CallStarted(call) => Self::Entry(Entry::Call {
-                id: call.call_id().into(),
-                tool: call.tool().into(),
-                arguments: call.arguments().into(),
-            }),
-            Event::CallFinished(call, output) => Self::Entry(Entry::Result {
-                id: call.call_id().into(),
-                text: output.text().into(),
-            }),
-            Event::Usage(_) => Self::Keep,
-            Event::Retrying => Self::Discard,
-            _ => return None,
+    pub(crate) fn of(event: Event) -> Vec<Self> {
+        match event {
+            Event::Text(text) => vec![Self::Text(text)],
+            Event::CallStarted(call) => vec![Self::call(&call)],
+            Event::CallFinished(call, output) => vec![Self::result(&call, &output)],
+            Event::CallRefused(call, output) => {
+                vec![Self::call(&call), Self::result(&call, &output)]
+            }
+            Event::Usage(_) => vec![Self::Keep],
+            Event::Retrying => vec![Self::Discard],
+            _ => Vec::new(),
+        }
+    }
+
+    fn call(call: &Call) -> Self {
+        Self::Entry(Entry::Call {
+            id: call.call_id().into(),
+            tool: call.tool().into(),
+            arguments: call.arguments().into(),
+        })
+    }
+
+    fn result(call: &Call, output: &Output) -> Self {
+        Self::Entry(Entry::Result {
+            id: call.call_id().into(),
+            text: output.text().into(),
         })
     }
 }
