@@ -231,3 +231,21 @@ fn ambiguous_recursion_is_refused_in_bounded_time() {
     assert!(read::<Knot>(&knot(5)).is_ok());
     assert_has(read::<Knot>(&knot(60)).unwrap_err(), "expected");
 }
+
+#[derive(Debug, PartialEq, Deserialize, StrictSchema)]
+struct CreateApiKey {
+    label: String,
+}
+
+#[derive(Debug, PartialEq, Deserialize, StrictSchema)]
+enum Action {
+    ResetPassword { email: String },
+    Batch(Vec<CreateApiKey>),
+}
+
+#[test]
+fn a_command_about_a_credential_need_not_carry_one() {
+    let email = "ann@example.com".into();
+    let action = read(r#"{"ResetPassword":{"email":"ann@example.com"}}"#);
+    assert_eq!(action, Ok(Action::ResetPassword { email }));
+}

@@ -40,6 +40,19 @@ enum Target {
     Acme { id: u8 },
 }
 
+#[derive(Deserialize, StrictSchema)]
+struct SetPassword {
+    email: String,
+    value: String,
+}
+
+#[derive(Deserialize, StrictSchema)]
+#[serde(tag = "type")]
+enum Method {
+    ApiKey { key: String },
+    Totp { digits: u8 },
+}
+
 /// Adds no error of its own.
 #[tool(read_only)]
 async fn send(_request: Request, _value: ApiKey) {}

@@ -40,7 +40,7 @@ const PREPOSITIONS: Words = Words("for of per to from");
 const SECRETS: Words = Words(
     "password passwd pwd pw passphrase passcode passkey secret credential cred jwt cookie authorization \
      authorisation authentication auth authn authz oauth bearer otp totp hotp csrf xsrf cvv cvc dsn \
-     sessid psk passw pword",
+     sessid psk passw pword pswd kubeconfig keytab",
 );
 /// Before one of `SECRETS`, these make it something else.
 const EVERYDAY: Words =
@@ -65,7 +65,8 @@ const KEYS: Words = Words(
     "api secret private priv access signing encryption decryption crypto ssh gpg pgp rsa aes hmac tls ssl \
      license licence master auth authorization authentication oauth jwt bearer session client app application \
      subscription consumer service account admin root deploy developer shared security webhook recovery \
-     activation integration wallet personal sas wifi wpa wep decrypt encrypt sign unlock",
+     activation integration wallet personal sas wifi wpa wep decrypt encrypt sign unlock cert certificate \
+     symmetric sa function functions",
 );
 /// These keys are no secret, whichever service they belong to.
 const LOOKUPS: Words = Words(
@@ -73,30 +74,40 @@ const LOOKUPS: Words = Words(
 );
 const SERVICES: Words = Words(
     "openai anthropic gemini google aws azure gcp github gh gitlab stripe slack twilio sendgrid mailgun \
-     datadog cloudflare huggingface hf supabase firebase algolia mapbox",
+     datadog cloudflare huggingface hf supabase firebase algolia mapbox maps notion shopify groq mistral \
+     cohere claude deepseek openrouter perplexity pinecone elevenlabs replicate serpapi tavily openweather \
+     airtable hubspot salesforce zendesk discord telegram paypal plaid mailchimp postmark sentry \
+     pagerduty newrelic vercel heroku netlify npm pypi youtube twitter binance coinbase",
 );
 const CODES: Words = Words(
-    "auth authorization oauth otp totp mfa 2fa verification recovery backup access security pass secret login reset",
+    "auth authorization oauth otp totp mfa 2fa verification recovery backup access security pass secret login reset \
+     sms authentication authenticator unlock",
 );
 const PINS: Words = Words(
     "card atm bank account user login security secret sim wallet new old current access auth",
 );
 const STORES: Words =
     Words("db database postgres pg mysql mongo mongodb redis amqp smtp imap ftp proxy");
+/// A pass is a ticket or a round of work, unless it is one of these, or a store's.
+const PASSES: Words =
+    Words("user admin root login new old current confirm keystore key ssh sftp ldap wifi auth");
 
-const IDS: Words = Words("id uuid guid identifier pk");
+const IDS: Words = Words("id uuid guid identifier pk arn");
 /// What else singles out a person, once the name has said that it is the caller.
 const TRAITS: Words =
     Words("name username email slug login handle role scope permission claim context ctx info");
+const RIGHTS: Words = Words("role roles permissions scopes claims privileges");
 /// Words that point at whoever is making the call.
 const SELVES: Words = Words(
-    "current acting active authenticated authed auth logged signed calling caller requesting effective session my own impersonated",
+    "current acting active authenticated authed authorized auth logged signed calling caller requesting \
+     requester invoking effective session my own self impersonated",
 );
 const PARTIES: Words = Words(
     "user org organization organisation principal account customer member workspace team company role identity username email uid subject",
 );
 const PRIVILEGES: Words = Words(
-    "admin administrator sysadmin superuser superadmin root sudo staff authenticated authorized privileged",
+    "admin administrator sysadmin superuser superadmin root sudo staff moderator authenticated authorized \
+     privileged elevated",
 );
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -108,6 +119,8 @@ pub(crate) enum Carries {
 pub(crate) fn classify(name: &str) -> Option<Carries> {
     let words = words(name);
     let mut words: Vec<_> = words.iter().flat_map(|word| unglue(word)).collect();
+    // A field repeats the last word of what holds it, as in `ApiKey { key }`.
+    words.dedup();
     if is_privilege(&words) {
         return Some(Carries::Identity);
     }
@@ -151,12 +164,9 @@ fn is_credential(head: &str, kind: &[&str]) -> bool {
         "code" | "codes" => {
             CODES.ends(kind) || matches!(kind, [.., "one", "time"] | [.., "two", "factor"])
         }
-        "pin" => PINS.ends(kind),
-        "pass" => {
-            kind.is_empty()
-                || STORES.ends(kind)
-                || matches!(kind, [.., "user" | "admin" | "root" | "login"])
-        }
+        "pin" => PINS.ends(kind) || kind.ends_with(&["one", "time"]),
+        "jwk" => kind.ends_with(&["private"]),
+        "pass" => kind.is_empty() || STORES.ends(kind) || PASSES.ends(kind),
         "pat" => kind.is_empty() || SERVICES.ends(kind),
         "url" | "uri" => STORES.ends(kind) && kind != ["proxy"],
         "phrase" => matches!(
@@ -164,6 +174,10 @@ fn is_credential(head: &str, kind: &[&str]) -> bool {
             [.., "pass" | "seed" | "recovery" | "secret" | "mnemonic"]
         ),
         "answer" | "answers" => matches!(kind, [.., "security" | "secret"]),
+        "seed" => Words("wallet totp otp mfa 2fa secret mnemonic").ends(kind),
+        "words" => matches!(kind, [.., "recovery" | "mnemonic"]),
+        "ticket" => Words("auth session kerberos sso login").ends(kind),
+        "response" => kind.ends_with(&["saml"]),
         "base" => kind.ends_with(&["secret", "key"]),
         "sid" => is_own(kind) || kind.ends_with(&["session"]),
         _ if BUNDLES.has(head) => {
@@ -214,17 +228,19 @@ fn is_identity(head: &str, kind: &[&str]) -> bool {
         "uid" | "session" | "identity" => is_own(whose) && head != "name" || is_callers,
         // `user_id` is the caller's, and `assignee_user_id` says that it is someone else's.
         "user" | "usr" | "org" | "organization" | "organisation" | "principal" | "actor"
-        | "requester" | "requestor" | "viewer"
+        | "requester" | "requestor" | "viewer" | "invoker"
             if by_id =>
         {
             is_own(whose)
         }
+        // What the caller may do is as much the application's to say as who the caller is.
+        "user" if RIGHTS.has(head) => is_own(whose),
         // A current account is a kind of bank account.
         "account" if !by_id => false,
-        "my" | "own" => by_id,
+        "my" | "own" | "me" | "self" => by_id,
         _ => {
             is_callers && PARTIES.has(party)
-                || described && SELVES.has(party) && matches!(head, "username" | "role")
+                || described && SELVES.has(party) && matches!(head, "username" | "role" | "login")
         }
     }
 }
@@ -232,9 +248,10 @@ fn is_identity(head: &str, kind: &[&str]) -> bool {
 /// Whether these words leave a thing the caller's own.
 fn is_own(whose: &[&str]) -> bool {
     SELVES.any(whose)
-        || whose
-            .iter()
-            .all(|word| Words("x end app internal the tenant org").has(word) || SERVICES.has(word))
+        || whose.iter().all(|word| {
+            Words("x end app internal the tenant org user request actor principal real").has(word)
+                || SERVICES.has(word)
+        })
 }
 
 fn is_privilege(words: &[&str]) -> bool {
@@ -246,7 +263,8 @@ fn is_privilege(words: &[&str]) -> bool {
         {
             true
         }
-        [.., "is" | "as", "super", "user" | "admin"]
+        [.., "is" | "as", "super", "user"]
+        | [.., "is" | "as", _, "admin"]
         | [.., "is", "logged" | "signed", "in"]
         | [.., "as", "user"]
         | [.., "as", "user", "id"]
@@ -297,38 +315,52 @@ fn words(name: &str) -> Vec<String> {
         .collect()
 }
 
-/// Splits words that were written together, such as `apikey` and `userid`.
+/// Splits words that were written together, such as `apikey` and `secretaccesskey`.
 fn unglue(word: &str) -> Vec<&str> {
-    // No English word ends in these by chance.
-    let sure = [
-        "token",
-        "password",
-        "passwd",
-        "secret",
-        "credentials",
-        "apikey",
-        "sessionid",
-        "sessid",
-        "tenantid",
-        "userid",
+    // No English word ends in these by chance, so what precedes them need not be known.
+    const SURE: Words =
+        Words("token password passwd secret credentials apikey sessionid sessid tenantid userid");
+    if let Some(parts) = known_words(word) {
+        return parts;
+    }
+    let mut starts = SURE.0.split(' ').filter_map(|it| word.strip_suffix(it));
+    match starts.find(|start| !start.is_empty()) {
+        Some(start) => [unglue(start), unglue(&word[start.len()..])].concat(),
+        None => vec![word],
+    }
+}
+
+/// `word` as a run of words that the rule knows, so that `turkey` is not a kind of key.
+fn known_words(word: &str) -> Option<Vec<&str>> {
+    const JOINTS: Words = Words(
+        "key keys token tokens credentials creds code pin phrase is in as x tenant connection url uri basic",
+    );
+    // No name is this long, and the search would be slow.
+    const LONGEST: usize = 40;
+    let lists = [
+        JOINTS, FORMS, SECRETS, KEYS, SERVICES, CODES, STORES, PASSES, IDS, SELVES, PARTIES,
+        PRIVILEGES, RIGHTS,
     ];
-    let ending = sure
-        .iter()
-        .find_map(|ending| word.strip_suffix(ending).filter(|start| !start.is_empty()));
-    let known = |start: &&str| {
-        [KEYS, SERVICES, SELVES, CODES, STORES]
-            .iter()
-            .any(|list| list.has(start))
-            || Words("user org tenant principal is").has(start)
-    };
-    let joined = || {
-        ["key", "id", "code", "user", "admin"]
-            .iter()
-            .find_map(|ending| word.strip_suffix(ending).filter(known))
-    };
-    match ending.or_else(joined) {
-        Some(start) if !SECRETS.has(word) => [unglue(start), unglue(&word[start.len()..])].concat(),
-        _ => vec![word],
+    match word.len() {
+        0 => Some(Vec::new()),
+        1..=LONGEST => (1..=word.len()).rev().find_map(|length| {
+            let (first, rest) = word.split_at_checked(length)?;
+            lists.iter().find(|list| list.has(first))?;
+            Some([vec![first], known_words(rest)?].concat())
+        }),
+        _ => None,
+    }
+}
+
+/// Whether a name such as `CreateApiKey` asks for something to be done to what it names.
+pub(crate) fn is_command(name: &str) -> bool {
+    const VERBS: Words = Words(
+        "create add issue get list find describe update change set delete remove revoke forgot verify",
+    );
+    match &words(name)[..] {
+        // A reset token is a thing, and there is no such thing as a reset password.
+        [verb, .., last] => VERBS.has(verb) || verb == "reset" && last == "password",
+        _ => false,
     }
 }
 

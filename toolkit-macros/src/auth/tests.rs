@@ -1,7 +1,11 @@
 //! The names here are model-labelled.
 
+use serde_derive_internals::attr::RenameRule::{
+    CamelCase, KebabCase, PascalCase, ScreamingSnakeCase,
+};
+
 use super::Carries::{self, Credential, Identity};
-use super::classify;
+use super::{classify, is_command};
 
 const CREDENTIALS: &str = "
     API_KEY apikey APIKey api_keys api_key_v2 api_key_value apiToken api_secret access_key access_key_id
@@ -22,6 +26,11 @@ const CREDENTIALS: &str = "
     auth_headers auth_info authContext login_details jwt_claims security_answer password_new password_repeat
     password_change_token page_access_token secret_values secret_key_base private_key_material wifi_key psk
     sid private_token session_secret signing_secret bot_token X_API_TOKEN authkey secretkey bearertoken
+    notion_key shopify_key maps_key groq_key pinecone_key kubeconfig keytab rootpw userpass adminpass
+    userpwd keystore_pass current_pass new_pass pwhash passwordhash secretaccesskey accesskeyid basicauth
+    PGPASSWORD PHPSESSID client_cert_key wallet_seed totp_seed sms_code session_ticket kerberos_ticket
+    saml_response sa_key_json x-functions-key x-goog-api-key oneTimePin symmetric_key private_jwk IDToken
+    apiKey1 api.key ldap_bind_password db_conn_string redisUrl token2 password_of_user
 ";
 
 const IDENTITIES: &str = "
@@ -34,6 +43,9 @@ const IDENTITIES: &str = "
     is_super_admin is_staff is_root user_is_admin as_admin admin sudo is_authenticated run_as as_user
     on_behalf_of impersonate impersonate_user_id bypass_auth session
     tenant_ids tenant_domain auth_id is_admin_user is_sysadmin is_logged_in admin_privileges run_as_root
+    organizationid loggedin_user me_id self_user_id principal_arn user_role user_roles user_permissions
+    user_scopes requester_user_id request_user_id invoker_id user_uid userIdentity actor_user_id
+    real_user_id is_moderator is_site_admin isGlobalAdmin is_elevated current_login X-Org-Id isadmin
 ";
 
 const HARMLESS: &str = "
@@ -60,6 +72,12 @@ const HARMLESS: &str = "
     aws_tag_key datadog_metric_key github_issue_key account_sid call_sid academic_credentials
     chocolate_chip_cookies user_info contact_details login search_context answer knowledge_base domain
     chat_session_id session_type token_expiry password_reset_url private_key_path key_points is_new whats_new
+    coauthor authorization_status oauth_scopes pagetoken nexttoken thinking_tokens hash_key routing_key
+    i18n_key redis_key flag_key space_key pubkey keycode keynote license_plate passwordless season_pass
+    render_pass overpass secret_santa secret_arn secretion creditor therapy_session game_session_id
+    user_prompt user_story userdata usergroup mentioned_user_id org_chart organizer_id tenancy lieutenant
+    principal_investigator administration workspace_id role_id job_role support_ticket http_response
+    seed_value spin rapid solid inside security_group_id
 ";
 
 fn mislabelled(names: &str, expected: Option<Carries>) -> Vec<&str> {
@@ -80,6 +98,28 @@ fn the_callers_identity_is_refused() {
 #[test]
 fn lookalikes_are_accepted() {
     assert_eq!(mislabelled(HARMLESS, None), [""; 0]);
+}
+
+#[test]
+fn the_case_style_makes_no_difference() {
+    let names = [CREDENTIALS, IDENTITIES, HARMLESS].concat();
+    let is_snake = |name: &&str| name.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+    for name in names.split_whitespace().filter(is_snake) {
+        for style in [CamelCase, PascalCase, KebabCase, ScreamingSnakeCase] {
+            let styled = style.apply_to_field(name);
+            assert_eq!(classify(&styled), classify(name), "{styled}");
+        }
+    }
+}
+
+#[test]
+fn a_command_is_told_from_a_kind_of_credential() {
+    for name in ["CreateApiKey", "revoke_token", "ResetUserPassword"] {
+        assert!(is_command(name), "{name}");
+    }
+    for name in ["ResetToken", "RefreshToken", "ApiKey", "Get"] {
+        assert!(!is_command(name), "{name}");
+    }
 }
 
 #[test]

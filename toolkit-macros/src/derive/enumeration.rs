@@ -8,8 +8,9 @@ use serde_derive_internals::ast::{Style, Variant};
 use serde_derive_internals::attr::TagType;
 
 use super::{Deriver, names};
+use crate::auth::is_command;
 use crate::docs::Docs;
-use crate::member::refuse_names;
+use crate::member::{is_credential, refuse_names};
 use crate::spelling::optional;
 use crate::strict::{Place, Strict};
 
@@ -82,14 +83,17 @@ impl Deriver<'_> {
         if attrs.deserialize_with().is_some() {
             self.errors.at(ident, "this variant has its own deserialiser, so its JSON is unknown; move `with` to its field, beside `#[strict(as = ..)]`");
         }
+        let mut names = names(ident, attrs.aliases());
+        names.retain(|_| strict.not_auth.is_none());
+        let holder = names.iter().find(|(name, _)| is_credential(name)).cloned();
         // The variant's name is a key, or else the only name that its value has.
-        let names_a_value = matches!(
-            (style, tag),
-            (Style::Newtype, _) | (Style::Struct, TagType::External)
-        );
-        if names_a_value && strict.not_auth.is_none() {
-            refuse_names(&names(ident, attrs.aliases()), Place::Variant, self.errors);
-        }
+        names.retain(|(name, _)| match (style, tag) {
+            (Style::Newtype, _) => true,
+            (Style::Struct, TagType::External) => !is_command(name),
+            _ => false,
+        });
+        let refused = refuse_names(&names, Place::Variant, self.errors);
+        self.holder = holder.filter(|_| !refused).map(|(name, _)| name);
 
         let tagging = match tag {
             TagType::External => quote!(External),

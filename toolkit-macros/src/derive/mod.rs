@@ -13,6 +13,7 @@ use serde_derive_internals::{Ctxt, Derive};
 use syn::ext::IdentExt;
 use syn::{DeriveInput, Type, WherePredicate, parse_quote};
 
+use crate::auth::is_command;
 use crate::docs::Docs;
 use crate::errors::Errors;
 use crate::member::{self, Member, refuse_names, refused};
@@ -37,6 +38,7 @@ pub(crate) fn expand(input: &DeriveInput) -> TokenStream {
                 container: &container,
                 errors: &mut errors,
                 bounds: Vec::new(),
+                holder: None,
             };
             let shape = deriver.container(&strict);
             generics
@@ -89,6 +91,9 @@ struct Deriver<'a> {
     container: &'a Container<'a>,
     errors: &'a mut Errors,
     bounds: Vec<WherePredicate>,
+    /// The struct or variant at hand, if its name speaks of a credential but was not refused.
+    /// Each field is then read as the end of that name, which refuses `SetPassword { value }`.
+    holder: Option<String>,
 }
 
 impl Deriver<'_> {
@@ -104,11 +109,12 @@ impl Deriver<'_> {
         let is_closed_set =
             matches!(data, Data::Enum(variants) if variants.iter().all(|it| it.fields.is_empty()));
         if member::is_credential(&name) && !is_closed_set && strict.not_auth.is_none() {
-            refuse_names(
-                &[(name.clone(), ident.span())],
-                Place::Container,
-                self.errors,
-            );
+            if matches!(data, Data::Struct(Style::Struct, _)) && is_command(&name) {
+                self.holder = Some(name.clone());
+            } else {
+                let names = [(name.clone(), ident.span())];
+                refuse_names(&names, Place::Container, self.errors);
+            }
         }
 
         let source = strict
@@ -197,7 +203,14 @@ impl Deriver<'_> {
     }
 
     fn field<'m>(&mut self, field: &'m Field<'_>, strict: &'m Strict) -> Member<'m> {
-        let opaque = field.attrs.deserialize_with().is_some() && strict.stand_in.is_none();
+        // serde turns `borrow` on a `Cow<str>` into a deserialiser of its own, which reads a string.
+        let reader = field.attrs.deserialize_with();
+        let opaque = reader.is_some_and(|it| {
+            it.path
+                .segments
+                .last()
+                .is_none_or(|it| it.ident != "borrow_cow_str")
+        }) && strict.stand_in.is_none();
         if opaque {
             let message = "this field has its own deserialiser, so its type does not tell its JSON; name the type that it reads: `#[strict(as = String)]`";
             self.errors.at(field.ty, message);
@@ -207,10 +220,13 @@ impl Deriver<'_> {
             .ident
             .as_ref()
             .filter(|_| !field.attrs.flatten());
-        let names = ident.map(|ident| names(ident, field.attrs.aliases()));
+        let mut names = ident.map_or_else(Vec::new, |it| names(it, field.attrs.aliases()));
+        if let (Some(holder), Some(ident)) = (&self.holder, ident) {
+            names.push((format!("{holder}.{}", ident.unraw()), ident.span()));
+        }
         Member {
             refused: opaque,
-            ..self.member(field.ty, names.unwrap_or_default(), strict)
+            ..self.member(field.ty, names, strict)
         }
     }
 
