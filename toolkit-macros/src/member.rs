@@ -28,7 +28,7 @@ impl Member<'_> {
     /// An expression of core's type `Field`.
     pub(crate) fn field(&self, wire_name: &str, docs: &Docs, errors: &mut Errors) -> TokenStream {
         let shape = self.shape(errors);
-        let default = self.strict.default_of(&shape, errors).into_iter();
+        let default = self.strict.default_of(self.ty, &shape, errors).into_iter();
         let waiver = self.strict.not_auth.iter();
         quote!(__toolkit::Field::new(#wire_name, #docs, #shape) #(.or(#default))* #(.not_auth(#waiver))*)
     }

@@ -3,11 +3,11 @@
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use syn::meta::ParseNestedMeta;
-use syn::{Attribute, Expr, Lit, LitStr, Path, Type, UnOp};
+use syn::{Attribute, Expr, Lit, LitStr, Path, Token, Type, UnOp};
 
 use crate::errors::{self, Errors};
 use crate::pattern;
-use crate::spelling::{bare_expr, literal, maybe_quoted, string_literal};
+use crate::spelling::{bare_expr, literal, maybe_quoted, mentions, string_literal};
 
 const RULES: [&str; 11] = [
     "min",
@@ -127,6 +127,10 @@ impl Strict {
         errors: &mut Errors,
     ) -> syn::Result<()> {
         match name {
+            "default" if !option.input.peek(Token![=]) => errors.at(
+                &option.path,
+                "give the value, so that the model can be told it: `default = 10`",
+            ),
             "default" => errors.set(&mut self.default, option, option.value()?.parse()?),
             "as" => errors.set(&mut self.stand_in, option, maybe_quoted(option.value()?)?),
             "rename" => errors.set(&mut self.rename, option, option.value()?.parse()?),
@@ -230,14 +234,15 @@ impl Strict {
         quote!(&__toolkit::Shape::refined(#arguments))
     }
 
-    /// The default of a field of this `shape`, as an expression of type `&Literal`.
+    /// The default of a field of type `ty` and this `shape`, as an expression of type `&Literal`.
     pub(crate) fn default_of(
         &self,
+        ty: &Type,
         shape: &TokenStream,
         errors: &mut Errors,
     ) -> Option<TokenStream> {
         let default = self.default.as_ref()?;
-        let value = errors.keep(constant(default))?;
+        let value = errors.keep(constant(default, ty))?;
         errors.defer(default, "default", &quote!(#shape, &#value));
         Some(quote!(&#value))
     }
@@ -272,7 +277,7 @@ fn number(value: &Expr) -> syn::Result<TokenStream> {
 }
 
 /// An expression of core's type `Literal`.
-fn constant(value: &Expr) -> syn::Result<TokenStream> {
+fn constant(value: &Expr, ty: &Type) -> syn::Result<TokenStream> {
     Ok(match (bare_expr(value), literal(value)) {
         (_, Some(Lit::Bool(value))) => quote!(__toolkit::Literal::Bool(#value)),
         (_, Some(Lit::Str(value))) => quote!(__toolkit::Literal::String(#value)),
@@ -284,20 +289,21 @@ fn constant(value: &Expr) -> syn::Result<TokenStream> {
             let items = array
                 .elems
                 .iter()
-                .map(constant)
+                .map(|item| constant(item, ty))
                 .collect::<syn::Result<Vec<_>>>()?;
             quote!(__toolkit::Literal::List(&[#(#items),*]))
         }
-        (Expr::Path(path), _) => match path.path.segments.last().map(|last| last.ident.to_string())
-        {
-            Some(last)
-                if last.contains(char::is_lowercase)
-                    || path.path.segments.len() > 1 && last.len() == 1 =>
-            {
-                quote!(__toolkit::Literal::Variant(#last))
-            }
-            _ => quote!(__toolkit::Constant(#path).literal()),
-        },
+        (Expr::Call(call), _) if call.args.len() == 1 && is_word(&call.func, "Some") => {
+            constant(&call.args[0], ty)?
+        }
+        (value, _) if is_word(value, "None") => {
+            let message = "an `Option` is `None` by default already; remove this default";
+            return Err(syn::Error::new_spanned(value, message));
+        }
+        (Expr::Path(path), _) => variant(&path.path, ty).map_or_else(
+            || quote!(__toolkit::Constant(#path).literal()),
+            |ident| quote!(__toolkit::Literal::Variant(#ident)),
+        ),
         (Expr::Lit(_) | Expr::Unary(_) | Expr::Binary(_) | Expr::Paren(_) | Expr::Cast(_), _) => {
             let value = number(value)?;
             quote!(__toolkit::Literal::Number(#value))
@@ -308,4 +314,21 @@ fn constant(value: &Expr) -> syn::Result<TokenStream> {
             return Err(syn::Error::new_spanned(value, message));
         }
     })
+}
+
+fn is_word(value: &Expr, word: &str) -> bool {
+    matches!(value, Expr::Path(it) if it.path.is_ident(word))
+}
+
+/// The variant that `path` names, unless it names a constant. In capitals the two look alike, so
+/// `Currency::USD` is a variant for a field of `Currency`, and `Limits::MAX` a constant for a `u8`.
+fn variant(path: &Path, ty: &Type) -> Option<String> {
+    let mut names = path.segments.iter().rev().map(|it| it.ident.to_string());
+    let last = names.next()?;
+    let is_of_the_type = names.next().is_some_and(|owner| {
+        let mut written = ty.to_token_stream().into_iter();
+        owner.starts_with(char::is_uppercase)
+            && (last.len() == 1 || written.any(|it| mentions(it, std::slice::from_ref(&owner))))
+    });
+    (last.contains(char::is_lowercase) || is_of_the_type).then_some(last)
 }

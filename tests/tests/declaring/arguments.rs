@@ -235,3 +235,31 @@ fn patterns_mean_what_they_do_in_ecma_262() {
     strings!(pattern = r"^[\s\S]$": ["\n", "x"], not [""]);
     strings!(pattern = r"^[\w-.[&&]+\/$": ["a-.[&/"], not ["]/"]);
 }
+
+#[derive(Debug, Deserialize, StrictSchema)]
+#[allow(clippy::upper_case_acronyms)]
+enum Currency {
+    EUR,
+    USD,
+}
+
+impl Sort {
+    const PAGE: u8 = 20;
+}
+
+/// Quotes a price.
+#[tool(read_only)]
+async fn quote(
+    #[strict(default = Currency::USD)] from: Currency,
+    #[strict(default = [Currency::EUR])] to: &[self::Currency],
+    #[strict(default = Some(Sort::PAGE))] rows: Option<u8>,
+    #[strict(default = u8::MAX)] most: u8,
+) -> String {
+    format!("{from:?} {to:?} {rows:?} {most}")
+}
+
+#[tokio::test]
+async fn a_default_in_capitals_is_a_variant_or_a_constant() {
+    let output = call(&registry![quote].unwrap(), "{}").await;
+    assert_eq!(output.text(), "USD [EUR] Some(20) 255");
+}

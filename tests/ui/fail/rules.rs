@@ -13,6 +13,8 @@ async fn unreadable(
     #[strict(pattern = "[a-")] _g: &str,
     #[strict(pattern = "^[a-z]+$", default = "A")] _h: &str,
     #[strict(default = String::new())] _i: String,
+    #[strict(default = None)] _j: Option<u8>,
+    #[strict(default)] _k: u8,
 ) {
 }
 
