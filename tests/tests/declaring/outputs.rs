@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::json;
 use toolkit_core::{
-    Attachment, Batch, Content, Context, Invocation, Output, StrictSchema, ToolError, registry,
-    tool,
+    Attachment, Batch, Content, Context, Invocation, Output, Page, StrictSchema, ToolError,
+    registry, tool,
 };
 
 use crate::support::{assert_has, call, code, json};
@@ -78,6 +78,7 @@ async fn only_an_error_that_opts_in_is_shown() {
     assert_hidden(
         &output!(Result<u8, Box<dyn std::error::Error + Send + Sync>> = Err(SECRET.into())),
     );
+    assert_hidden(&output!(Result<u8, Box<dyn std::error::Error>> = Err(SECRET.into())));
     assert_hidden(&output!(Result<u8, Mute> = Err(Mute)));
 }
 
@@ -282,4 +283,13 @@ async fn images_and_files_are_parts_of_the_output() {
         )),
         "output_too_large"
     );
+}
+
+#[tokio::test]
+async fn a_page_keeps_its_cursor_when_it_is_cut() {
+    let last = output!(Page<u8> = Page::new(vec![1]));
+    assert_eq!(last.text(), r#"{"next_cursor":null,"items":[1]}"#);
+    let cut = output!(#[tool(max_output = 200)] Page<u8> = Page::new(vec![1; 500]).next_cursor("p2").total(900));
+    assert_has(cut.text(), r#"{"total":900,"next_cursor":"p2","items":[1,"#);
+    assert_has(cut.text(), "truncated");
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::json;
 use toolkit_core::{StrictSchema, registry, tool};
 
-use crate::support::{assert_has, object_schema_of, read, read_object, schema_of};
+use crate::support::{assert_has, call, object_schema_of, read, read_object, schema_of};
 
 #[derive(Debug, PartialEq, Deserialize, StrictSchema)]
 #[serde(rename_all = "snake_case")]
@@ -296,4 +296,70 @@ fn every_parameter_reports_its_own_conversion() {
         .check(r#"{"a":1,"b":3}"#)
         .unwrap_err();
     assert_has(error.message(), "`a`: must be even. `b`: must be even.");
+}
+
+#[derive(Debug, PartialEq, Deserialize, StrictSchema)]
+#[serde(untagged)]
+enum Reference {
+    Local { id: u8 },
+    Remote { host: String, id: String },
+}
+
+#[test]
+fn untagged_variants_may_differ_in_the_type_of_a_field() {
+    let (host, id) = ("h".into(), "7".into());
+    assert_eq!(read(r#"{"id":7}"#), Ok(Reference::Local { id: 7 }));
+    assert_eq!(
+        read(r#"{"host":"h","id":"7"}"#),
+        Ok(Reference::Remote { host, id })
+    );
+}
+
+#[derive(Debug, PartialEq, Deserialize, StrictSchema)]
+struct Line {
+    sku: String,
+}
+
+#[derive(Debug, PartialEq, Deserialize, StrictSchema)]
+#[serde(untagged)]
+enum OneOrMany<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
+#[test]
+fn one_struct_is_told_from_a_list_of_them() {
+    let line = || Line { sku: "a".into() };
+    assert_eq!(read(r#"{"sku":"a"}"#), Ok(OneOrMany::One(line())));
+    assert_eq!(read(r#"[{"sku":"a"}]"#), Ok(OneOrMany::Many(vec![line()])));
+}
+
+mod hex {
+    use serde::de::{Deserialize, Deserializer, Error};
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<u32, D::Error> {
+        u32::from_str_radix(&String::deserialize(from)?, 16).map_err(Error::custom)
+    }
+}
+
+#[derive(Deserialize, StrictSchema)]
+struct Swatch<'a> {
+    #[serde(borrow)]
+    name: std::borrow::Cow<'a, str>,
+    #[serde(with = "hex")]
+    #[strict(as = String)]
+    colour: u32,
+}
+
+/// Names a colour.
+#[tool(read_only)]
+async fn name_colour(swatch: Swatch<'_>) -> String {
+    format!("{} {}", swatch.name, swatch.colour)
+}
+
+#[tokio::test]
+async fn a_field_may_borrow_or_be_read_by_a_module() {
+    let arguments = r#"{"swatch":{"name":"blue","colour":"ff"}}"#;
+    let output = call(&registry![name_colour].unwrap(), arguments).await;
+    assert_eq!(output.text(), "blue 255");
 }

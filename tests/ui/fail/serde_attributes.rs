@@ -98,4 +98,24 @@ struct FlattensTwice {
     parcel: Parcel,
 }
 
+#[derive(Deserialize, StrictSchema)]
+struct Crate {
+    height: u8,
+    width: u8,
+}
+
+#[derive(Deserialize, StrictSchema)]
+#[serde(untagged)]
+enum ShadowsInAList {
+    Sizes(Vec<Size>),
+    Crates(Vec<Crate>),
+}
+
+#[derive(Deserialize, StrictSchema)]
+#[serde(untagged)]
+enum ReadsAListAsAStruct {
+    One(Size),
+    Widths(Vec<u8>),
+}
+
 fn main() {}

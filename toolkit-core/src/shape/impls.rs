@@ -7,8 +7,9 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::{Bound, Format, Kind, Rules, Shape, Size, StrictSchema, Tagging, Variant};
+use super::{Bound, Field, Format, Kind, Rules, Shape, Size, StrictSchema, Tagging, Variant};
 use crate::json::Number;
 
 // `do_not_recommend` keeps a list of unrelated types out of the error for a type that is not
@@ -96,6 +97,13 @@ const fn untagged(shape: &'static Shape) -> Variant {
     }
 }
 
+const NANOS: &Shape = &integer(
+    32,
+    false,
+    &between(Number::Unsigned(0), Number::Unsigned(999_999_999)),
+);
+const ZERO: super::Literal = super::Literal::Number(Number::Unsigned(0));
+
 shapes! {
     () => Shape::scalar(Kind::Null, &Rules::NONE);
     bool => Shape::scalar(Kind::Bool, &Rules::NONE);
@@ -107,6 +115,7 @@ shapes! {
     Ipv4Addr => formatted!(Ipv4);
     Ipv6Addr => formatted!(Ipv6);
     IpAddr => Shape::enumeration(&[untagged(Ipv4Addr::SHAPE), untagged(Ipv6Addr::SHAPE)], 0);
+    Duration => Shape::object(&[Field::new("secs", "", u64::SHAPE), Field::new("nanos", "", NANOS).or(&ZERO)], "secsnanos".len(), true);
 }
 
 impl<T: StrictSchema> StrictSchema for Option<T> {

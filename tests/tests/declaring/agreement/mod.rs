@@ -119,7 +119,7 @@ agreements! {
     foreign: uuid::Uuid, chrono::NaiveDate, chrono::NaiveTime, chrono::DateTime<chrono::Utc>, jiff::civil::Date,
         jiff::civil::Time, time::Date, time::Time, rust_decimal::Decimal;
     containers: Option<Option<u8>>, Vec<Option<zoo::Colour>>, Box<[zoo::Point]>, zoo::Lists;
-    structs: zoo::Defaults, zoo::Point, zoo::Unit, zoo::Empty, zoo::Transparent, zoo::Pair<u8, zoo::Pair<char, zoo::Mixed>>;
+    structs: std::time::Duration, zoo::Defaults, zoo::Point, zoo::Unit, zoo::Empty, zoo::Transparent, zoo::Pair<u8, zoo::Pair<char, zoo::Mixed>>;
     enums: zoo::Colour, zoo::External, zoo::Internal, zoo::Adjacent, zoo::Untagged, zoo::Mixed, Option<zoo::Internal>;
     flattened: zoo::Flat, zoo::Flatter, zoo::FlatAndClosed, zoo::FlatVariant;
     recursive: zoo::Tree<zoo::External>, zoo::Chain, zoo::Filter, zoo::Folder;

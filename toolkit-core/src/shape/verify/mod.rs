@@ -5,6 +5,9 @@
 
 #![allow(clippy::missing_panics_doc)]
 
+mod untagged;
+
+use self::untagged::told_apart;
 use super::{Field, Kind, Literal, Rules, Shape, Tagging, Variant, each};
 use crate::json::Number;
 
@@ -246,61 +249,6 @@ const fn variants(mut variants: &[Variant]) {
     }
 }
 
-/// Checks two untagged variants, of which serde tries `earlier` first.
-#[track_caller]
-const fn told_apart(earlier: &Shape, later: &Shape) {
-    let (
-        Kind::Object {
-            fields,
-            denies_unknown,
-        },
-        Some(later),
-    ) = (earlier.unaliased().kind, later.fields())
-    else {
-        return;
-    };
-    if let (Some(ours), Some(theirs)) = (first(fields), first(later)) {
-        assert!(
-            !same(ours.name, theirs.name) || exclude_each_other(ours.shape, theirs.shape),
-            "two untagged variants start with the same field, which the API refuses; add `#[serde(tag = \"type\")]`, or reorder their fields"
-        );
-    }
-    assert!(
-        denies_unknown || !reads(fields, later),
-        "serde would read a later untagged variant as an earlier one and drop its fields; add `#[serde(deny_unknown_fields)]` or a `tag`"
-    );
-}
-
-/// Whether an object with `given` fields has all that serde needs for `wanted`.
-const fn reads(wanted: &[Field], given: &[Field]) -> bool {
-    each!(field in wanted => {
-        let satisfied = match (inlined(field), find(given, field.name)) {
-            (Some(fields), _) => reads(fields, given),
-            (None, Some(found)) => !exclude_each_other(field.shape, found.shape),
-            (None, None) => field.fallback.is_some() || matches!(field.shape.unaliased().kind, Kind::Nullable(_)),
-        };
-        if !satisfied {
-            return false;
-        }
-    });
-    true
-}
-
-/// Whether both are enums, with no name in common.
-const fn exclude_each_other(a: &Shape, b: &Shape) -> bool {
-    let (Kind::Enum(ours), Kind::Enum(theirs)) = (a.unaliased().kind, b.unaliased().kind) else {
-        return false;
-    };
-    each!(a in ours => {
-        each!(b in theirs => {
-            if same(a.name, b.name) {
-                return false;
-            }
-        });
-    });
-    true
-}
-
 /// Refuses a type that is spelled like a credential. A derived type has had its own name checked,
 /// and a flag cannot hold one.
 #[track_caller]
@@ -314,16 +262,6 @@ const fn inlined(field: &Field) -> Option<&'static [Field]> {
         field.shape.fields()
     } else {
         None
-    }
-}
-
-const fn first(fields: &[Field]) -> Option<&Field> {
-    match fields {
-        [field, ..] => match inlined(field) {
-            Some(fields) => first(fields),
-            None => Some(field),
-        },
-        [] => None,
     }
 }
 
