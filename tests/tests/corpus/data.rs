@@ -28,7 +28,8 @@ pub(crate) struct Call {
 
 impl Corpus {
     pub(crate) fn load() -> Self {
-        let data = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data");
+        let beside = || Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/data");
+        let data = std::env::var_os("TOOLKIT_CORPUS").map_or_else(beside, PathBuf::from);
         let mut corpus = Self::default();
         let (mut seen, mut offered) = (HashMap::new(), HashMap::new());
         for question in documents(&data.join("bfcl"), "json") {
@@ -80,8 +81,9 @@ fn documents(folder: &Path, extension: &str) -> Vec<Value> {
     paths.iter().flat_map(read).map(Result::unwrap).collect()
 }
 
-/// Gives Python's types their JSON names, spells every union as `anyOf`, closes objects, and drops
-/// a default of the wrong type, such as `"true"` for a flag.
+/// Gives Python's types their JSON names, spells every union as `anyOf`, and closes objects. Drops
+/// a default of the wrong type, such as `"true"` for a flag, and an `enum` that is not of strings,
+/// which serde's enums cannot read.
 fn plain(original: &Value) -> Value {
     let mut node = original.as_object().unwrap().clone();
     match node.remove("type") {
@@ -104,6 +106,9 @@ fn plain(original: &Value) -> Value {
     }
     if let Some(Value::Array(branches)) = node.remove("oneOf").or_else(|| node.remove("anyOf")) {
         node.insert("anyOf".into(), branches.iter().map(plain).collect());
+    }
+    if node.get("type").is_some_and(|it| it != "string") {
+        node.remove("enum");
     }
     if node.get("type").is_some_and(|it| it == "array") {
         let items = plain(node.get("items").unwrap_or(&json!({})));

@@ -70,7 +70,7 @@ impl Items {
             let variant =
                 |(index, value)| format!("#[serde(rename = {})] V{index}", literal(value));
             let variants: Vec<_> = values.iter().enumerate().map(variant).collect();
-            return self.declare("enum", key, &variants.join(","));
+            return self.declare("pub enum", key, &variants.join(","));
         }
         if let Some(branches) = node["anyOf"].as_array() {
             let variant = |(index, branch)| {
@@ -81,12 +81,12 @@ impl Items {
                 )
             };
             let variants: Vec<_> = branches.iter().enumerate().map(variant).collect();
-            return self.declare("#[serde(untagged)] enum", key, &variants.join(","));
+            return self.declare("#[serde(untagged)] pub enum", key, &variants.join(","));
         }
         match node["type"].as_str() {
             Some("object") if node.get("properties").is_some() => {
                 let fields = self.members(node, "serde");
-                self.declare("#[serde(deny_unknown_fields)] struct", key, &fields)
+                self.declare("#[serde(deny_unknown_fields)] pub struct", key, &fields)
             }
             Some("object") => "std::collections::HashMap<String, String>".into(),
             Some("array") => format!("Vec<{}>", self.rust_type(key, &node["items"])),

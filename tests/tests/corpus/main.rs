@@ -1,7 +1,8 @@
 //! Real tool definitions, written as `#[tool]` functions, compiled and called.
 //!
 //! The data is the Berkeley Function Calling Leaderboard and GitHub's MCP server, kept beside the
-//! repository. Run with `--ignored --nocapture` for the counts.
+//! repository. Run with `--ignored --nocapture` for the counts. `TOOLKIT_CORPUS` names another
+//! folder with the same layout.
 
 mod data;
 mod generate;
@@ -28,7 +29,7 @@ fn every_definition_is_strict_or_refused_for_a_true_reason() {
         .partition(|call| refusals.contains_key(&call.definition));
     let (schemas, outputs) = project.run(&calls);
 
-    let mut counts = BTreeMap::new();
+    let (mut counts, mut surprises) = (BTreeMap::new(), Vec::new());
     let mut count = |what: String, by: usize| *counts.entry(what).or_insert(0) += by;
     for (index, definition) in definitions.iter().enumerate() {
         let (name, mut expected) = (&definition.name, faults(definition));
@@ -42,7 +43,9 @@ fn every_definition_is_strict_or_refused_for_a_true_reason() {
             reasons.sort();
             reasons.dedup();
         }
-        assert_eq!(reported, expected, "{name}: {:?}", refusals.get(&index));
+        if reported != expected {
+            surprises.push(format!("{name}: expected {expected:?}, got {reported:?}"));
+        }
         let verdict = if reported.is_empty() {
             let schema = &schemas[&index.to_string()];
             assert_eq!(
@@ -74,6 +77,7 @@ fn every_definition_is_strict_or_refused_for_a_true_reason() {
     for (what, count) in &counts {
         println!("{count:5} {what}");
     }
+    assert!(surprises.is_empty(), "{}", surprises.join("\n"));
     for what in [
         "bfcl definitions strict",
         "github-mcp definitions strict",
