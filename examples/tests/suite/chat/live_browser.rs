@@ -62,7 +62,7 @@ async fn the_answer_streams_and_stays_text() {
     let model = ScriptedServer::start([
         Step::call(
             "search_customers",
-            json!({"query": "<b>\u{202e}", "cursor": null}),
+            json!({"query": "<b>\u{202e}\u{85}\u{e0100}", "cursor": null}),
         ),
         Step::answer("This attempt breaks off.").cut_before_terminal(),
         Step::answer(MARKUP).hold_terminal(async { _ = released.await }),
@@ -79,7 +79,7 @@ async fn the_answer_streams_and_stays_text() {
         .await;
     drop(release);
     assert_eq!(browser.texts(".user, .model").await, [TYPED, MARKUP]);
-    assert!(browser.texts(".call summary").await[0].contains(r"<b>\u{202e}"));
+    assert!(browser.texts(".call summary").await[0].contains(r"<b>\u{202e}\u{85}\u{e0100}"));
     assert!(browser.texts("img, b, i").await.is_empty());
     assert_eq!(browser.evaluate("document.title").await, "Support desk");
     browser.close().await;

@@ -13,7 +13,8 @@ function element(tag, className, ...children) {
 
 /** Spells out characters that are invisible or reorder a line, so that an action reads as it is. */
 function exact(text) {
-  return text.replace(/[\p{Cf}\p{Zl}\p{Zp}]/gu, (hidden) => `\\u{${hidden.codePointAt(0).toString(16)}}`);
+  const invisible = /(?![\t\n])[\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
+  return text.replace(invisible, (hidden) => `\\u{${hidden.codePointAt(0).toString(16)}}`);
 }
 
 function button(label, className, action) {
