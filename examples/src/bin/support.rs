@@ -6,7 +6,7 @@ use std::{env, io};
 use anyhow::{Context as _, Result, ensure};
 use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
-use toolkit_core::Context;
+use toolkit_core::{Context, Registry};
 use toolkit_examples::support::{self, Session, script};
 use toolkit_examples::terminal::{Terminal, printable};
 use toolkit_runtime::{Agent, Client};
@@ -40,6 +40,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Serve the tools to an MCP client, on standard input and output
+    Mcp,
     #[command(flatten)]
     Toolkit(cli::Command),
 }
@@ -80,6 +82,10 @@ async fn run(cli: Cli) -> Result<ExitCode> {
                 clap::Error::raw(ErrorKind::MissingRequiredArgument, message).exit()
             });
             return Ok(Program::new(agent, ctx).run(command).await);
+        }
+        Some(Command::Mcp) => {
+            let server = toolkit_mcp::Server::new("support", Registry::group("support")?);
+            server.serve_stdio(ctx).await?;
         }
         None => converse(cli.request, ctx).await?,
     }
