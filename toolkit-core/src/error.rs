@@ -5,6 +5,9 @@ use std::{fmt, iter};
 
 use serde::{Deserialize, Serialize, Serializer};
 
+pub(crate) const INTERNAL_ERROR: &str = "internal_error";
+const OUTCOME_UNKNOWN: &str = "outcome_unknown";
+
 /// A failure that is meant for the model: a code, and what to do next.
 ///
 /// It reaches the model as `{"error": code, "message": .., "retryable": ..}`. The text of any
@@ -62,9 +65,30 @@ impl ToolError {
         Self::hiding(format!("{cause:?}"))
     }
 
+    /// `outcome_unknown`: a write may or may not have happened, and is not to be repeated. `what`
+    /// opens the message, as in "The bank did not answer".
+    pub fn outcome_unknown(what: &str) -> Self {
+        let message = format!(
+            "{what}, so it may or may not have taken effect. Do not repeat it. Check with a read tool, and tell the user."
+        );
+        Self::new(OUTCOME_UNKNOWN, message)
+    }
+
+    /// `denied`: a person refused the call. The reason may be blank.
+    pub fn denied(reason: &str) -> Self {
+        let reason = match reason.trim() {
+            "" => String::new(),
+            reason => format!(" Reason: {reason}"),
+        };
+        let message = format!(
+            "The call was denied and did not run. Do not repeat it unless the user asks.{reason}"
+        );
+        Self::new("denied", message)
+    }
+
     pub(crate) fn hiding(cause: String) -> Self {
         let message = "The tool failed for a reason of its own. If it fails again, tell the user.";
-        let mut error = Self::new("internal_error", message).retryable(true);
+        let mut error = Self::new(INTERNAL_ERROR, message).retryable(true);
         error.0.cause = Some(cause);
         error
     }
@@ -116,6 +140,17 @@ impl ToolError {
     /// Whether the same call may succeed later.
     pub fn is_retryable(&self) -> bool {
         self.0.retryable
+    }
+
+    /// Whether the code is `outcome_unknown`.
+    pub fn is_outcome_unknown(&self) -> bool {
+        self.code() == OUTCOME_UNKNOWN
+    }
+
+    /// Whether a write that failed so may have happened all the same. A repeat of it then needs
+    /// the same [idempotency key](crate::Invocation::idempotency_key).
+    pub fn leaves_doubt(&self) -> bool {
+        self.is_retryable() || matches!(self.code(), OUTCOME_UNKNOWN | INTERNAL_ERROR)
     }
 
     pub(crate) fn replace_message(&mut self, message: String) -> String {

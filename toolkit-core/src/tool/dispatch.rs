@@ -109,10 +109,7 @@ impl Tool {
             }
             Err(mut error) => {
                 if error.log_cause(Some(self.name())) && may_have_acted {
-                    error = ToolError::new(
-                        "outcome_unknown",
-                        "The tool failed after it had started, so it may or may not have taken effect. Do not call it again; check the current state, or tell the user.",
-                    );
+                    error = ToolError::outcome_unknown("The call failed after it had started");
                 }
                 Output::failure(error, limits.characters)
             }

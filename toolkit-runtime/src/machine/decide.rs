@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use toolkit_core::Proposal;
+use toolkit_core::{Proposal, ToolError};
 
 use super::run::{Fate, GatedCall, Run, Slot, State};
 use super::{Action, Machine, failures};
@@ -77,7 +77,7 @@ impl Machine {
         {
             gated.decision = Some(decision.clone());
         }
-        let denial = decision.reason().map(failures::denied);
+        let denial = decision.reason().map(ToolError::denied);
         self.activities.push_back(Activity::Decided(call, decision));
         if let Some(denial) = denial {
             self.skip(index, denial, Fate::Denied);

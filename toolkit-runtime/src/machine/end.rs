@@ -1,6 +1,8 @@
 //! Ending a run, in good order or not, with a conversation that is valid to send.
 
-use super::failures::{self, Cutoff};
+use toolkit_core::Cutoff;
+
+use super::failures;
 use super::run::{Ending, Fate, Run, State, Turn};
 use super::{Action, Machine};
 use crate::outcome::Snapshot;

@@ -5,58 +5,11 @@ use toolkit_core::{Tool, ToolError};
 
 use crate::ToolChoice;
 
-pub(super) const OUTCOME_UNKNOWN: &str = "outcome_unknown";
-const INTERNAL_ERROR: &str = "internal_error";
 const NOT_ALLOWED: &str = "not_allowed";
 const NOT_RUN: &str = "not_run";
 
-/// Why a job ended without a result.
-#[derive(Clone, Copy)]
-pub(super) enum Cutoff {
-    Timeout,
-    Interruption,
-    Crash,
-}
-
-/// Whether a write that failed so may have happened all the same.
-pub(super) fn leaves_doubt(error: &ToolError) -> bool {
-    error.is_retryable() || matches!(error.code(), OUTCOME_UNKNOWN | INTERNAL_ERROR)
-}
-
-pub(super) fn cut_off(cause: Cutoff) -> ToolError {
-    let (code, message) = match cause {
-        Cutoff::Timeout => (
-            "timeout",
-            "The call took too long. Try again, or ask for less.",
-        ),
-        Cutoff::Interruption => (
-            "interrupted",
-            "The call was interrupted. It is safe to repeat.",
-        ),
-        Cutoff::Crash => (
-            INTERNAL_ERROR,
-            "The tool failed. It is safe to repeat the call.",
-        ),
-    };
-    ToolError::new(code, message).retryable(true)
-}
-
-pub(super) fn outcome_unknown(cause: Cutoff) -> ToolError {
-    unknown_after(match cause {
-        Cutoff::Timeout => "The call took too long",
-        Cutoff::Interruption | Cutoff::Crash => "The call was interrupted",
-    })
-}
-
 pub(crate) fn record_lost() -> ToolError {
-    unknown_after("The call was left open and its record is gone")
-}
-
-fn unknown_after(what: &str) -> ToolError {
-    let message = format!(
-        "{what}, so it may or may not have taken effect. Do not repeat it. Check with a read tool, and tell the user."
-    );
-    ToolError::new(OUTCOME_UNKNOWN, message)
+    ToolError::outcome_unknown("The call was left open and its record is gone")
 }
 
 pub(super) fn repeated(error: &ToolError) -> ToolError {
@@ -66,17 +19,6 @@ pub(super) fn repeated(error: &ToolError) -> ToolError {
         error.message()
     );
     ToolError::new(error.code().to_owned(), message)
-}
-
-pub(super) fn denied(reason: &str) -> ToolError {
-    let reason = match reason.trim() {
-        "" => String::new(),
-        reason => format!(" Reason: {reason}"),
-    };
-    let message = format!(
-        "The call was denied and did not run. Do not repeat it unless the user asks.{reason}"
-    );
-    ToolError::new("denied", message)
 }
 
 fn not_run(message: impl Into<String>) -> ToolError {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use serde_json::Value;
-use toolkit_core::{Effect, Output, ToolError};
+use toolkit_core::{Cutoff, Effect, Output, ToolError};
 
-use super::failures::{self, Cutoff};
+use super::failures;
 use super::run::{Fate, Slot, State, Turn};
 use super::{Machine, Report};
 use crate::conversation::History;
@@ -79,7 +79,7 @@ impl Machine {
     }
 
     fn interrupt_read(&mut self, index: usize) {
-        let output = Arc::new(self.output_of(failures::cut_off(Cutoff::Interruption)));
+        let output = Arc::new(self.output_of(Cutoff::Interruption.error(Effect::ReadOnly)));
         let slot = &mut self.run.turn.slots[index];
         slot.state = State::Interrupted;
         self.activities
@@ -88,12 +88,12 @@ impl Machine {
 
     pub(super) fn cut_off(&mut self, index: usize, cause: Cutoff) {
         let slot = &self.run.turn.slots[index];
-        let error = if matches!(slot.state, State::Writing(_)) && slot.proposal.is_some() {
-            failures::outcome_unknown(cause)
-        } else {
-            failures::cut_off(cause)
+        let effect = match (&slot.state, &slot.proposal) {
+            (State::Writing(_), Some(_)) => Effect::Destructive,
+            (State::Writing(_), None) => Effect::Idempotent,
+            _ => Effect::ReadOnly,
         };
-        self.settle(index, self.output_of(error));
+        self.settle(index, self.output_of(cause.error(effect)));
     }
 
     /// Gives a call the output that it has earned, by running or by being wrong.
@@ -104,11 +104,10 @@ impl Machine {
             is_write = true;
             self.needs_saving = true;
             let doubts = &mut self.run.conversation.doubts;
-            let code = output.error().map(ToolError::code);
-            if code == Some(failures::OUTCOME_UNKNOWN) {
+            if output.error().is_some_and(ToolError::is_outcome_unknown) {
                 doubts.require_person(&write.tool);
             }
-            if output.error().is_some_and(failures::leaves_doubt) {
+            if output.error().is_some_and(ToolError::leaves_doubt) {
                 doubts.raise(write.clone());
             } else {
                 doubts.resolve(write);
