@@ -146,7 +146,7 @@ fn decide(proposal: Proposal, answer: Option<ElicitResult>) -> Result<Approval, 
     match (answer.action, approves) {
         (ElicitationAction::Accept, Some(true)) => Ok(proposal.approve()),
         (ElicitationAction::Accept, Some(false)) | (ElicitationAction::Decline, _) => {
-            Err(failures::denied())
+            Err(ToolError::denied(""))
         }
         _ => Err(failures::unanswered()),
     }

@@ -1,7 +1,5 @@
 //! Answers `tools/list` and `tools/call`.
 
-use std::time::Duration;
-
 use rmcp::model::{
     self, CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig,
@@ -10,15 +8,11 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tokio_util::task::TaskTracker;
 use toolkit_core::{Context, Effect, Invocation, Output, Tool, ToolError};
-use uuid::Uuid;
 
 use crate::confirmation::{self, Confirmations};
+use crate::doubts::{Doubts, Leave};
 use crate::running::{Job, Work};
-use crate::shelf::Shelf;
 use crate::{Server, definition, failures, result};
-
-/// How long a write whose outcome the client has not learnt is remembered.
-const DOUBT: Duration = Duration::from_hours(1);
 
 type FindContext = dyn Fn(&RequestContext<RoleServer>) -> Option<Context> + Send + Sync;
 
@@ -27,8 +21,7 @@ pub(crate) struct Handler {
     definitions: Vec<model::Tool>,
     context: Box<FindContext>,
     confirmations: Confirmations,
-    /// The idempotency keys of writes that are running or in doubt, by tool and arguments.
-    unresolved: Shelf<Uuid>,
+    doubts: Doubts,
     writes: TaskTracker,
 }
 
@@ -38,13 +31,6 @@ struct Call<'a> {
     tool: &'a Tool,
     ctx: Context,
     request: RequestContext<RoleServer>,
-}
-
-/// Who lets a write run.
-#[derive(Clone, Copy, PartialEq)]
-enum Leave {
-    Client,
-    Rule,
 }
 
 impl Handler {
@@ -61,7 +47,7 @@ impl Handler {
                 .collect(),
             context: Box::new(context),
             confirmations: Confirmations::new(server.confirm_within),
-            unresolved: Shelf::new(DOUBT),
+            doubts: Doubts::new(),
             writes: TaskTracker::new(),
             server,
         }
@@ -175,7 +161,6 @@ impl Call<'_> {
             .await
     }
 
-    /// A repeat of an unresolved write gets the same idempotency key, and no rule can approve it.
     async fn write(
         &self,
         work: Work,
@@ -188,22 +173,10 @@ impl Call<'_> {
             ctx,
             request,
         } = self;
-        let (identity, new_key) = (format!("{} {arguments}", tool.name()), Uuid::new_v4());
-        let old_key = handler.unresolved.keep(ctx, &identity, new_key, 0);
-        if old_key.is_some() && leave == Leave::Rule {
-            return Err(failures::still_in_doubt());
-        }
-        let key = old_key.unwrap_or(new_key).to_string();
-        let output = self.run(work, Invocation::new().idempotency_key(key)).await;
-        let is_resolved = match output.error() {
-            None => true,
-            // A repeat that fails says nothing about the first attempt.
-            Some(error) => old_key.is_none() && !failures::leaves_doubt(tool.effect(), error),
-        };
-        // The result of a cancelled request reaches nobody.
-        if is_resolved && !request.ct.is_cancelled() {
-            handler.unresolved.take(ctx, &identity);
-        }
+        let write = handler.doubts.begin(tool, arguments, ctx, leave)?;
+        let invocation = Invocation::new().idempotency_key(write.idempotency_key);
+        let output = self.run(work, invocation).await;
+        write.end(&output, !request.ct.is_cancelled());
         Ok(complete(output))
     }
 

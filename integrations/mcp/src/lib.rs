@@ -5,6 +5,7 @@
 
 mod confirmation;
 mod definition;
+mod doubts;
 mod failures;
 mod handler;
 #[cfg(feature = "http")]
@@ -21,5 +22,5 @@ pub use crate::server::Server;
 pub use crate::stdio::Error;
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/mcp.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Manual;

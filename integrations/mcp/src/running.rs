@@ -9,10 +9,10 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use toolkit_core::{Approval, Cancellation, Context, Effect, Invocation, Output, Tool};
+use toolkit_core::{Approval, Cancellation, Context, Cutoff, Effect, Invocation, Output, Tool};
 use tracing::Instrument as _;
 
-use crate::failures::{self, Cutoff};
+use crate::failures;
 
 /// A tool that reports faster than its client reads loses the reports beyond these.
 const PROGRESS_BACKLOG: usize = 64;
@@ -65,7 +65,7 @@ impl Job<'_> {
             biased;
             output = &mut task => match output {
                 Ok(output) => return output,
-                Err(_) => Cutoff::Interruption,
+                Err(_) => Cutoff::Crash,
             },
             () = tokio::time::sleep(timeout) => Cutoff::Timeout,
             () = cancelled.cancelled() => Cutoff::Interruption,
@@ -76,7 +76,7 @@ impl Job<'_> {
         } else {
             tracing::warn!(tool = tool.name(), ?cause, "stopped waiting for a write");
         }
-        failures::cut_off(effect, cause).into()
+        cause.error(effect).into()
     }
 
     fn spawn(

@@ -54,6 +54,12 @@ impl<T: Clone + Send + 'static> Shelf<T> {
         None
     }
 
+    pub(crate) fn has(&self, ctx: &Context, key: &str) -> bool {
+        let owners = self.owners.lock();
+        let mut entries = owners.get(owner(ctx)).into_iter().flatten();
+        entries.any(|entry| *entry.key == *key)
+    }
+
     pub(crate) fn take(&self, ctx: &Context, key: &str) -> Option<T> {
         self.owners.take(owner(ctx), key)
     }

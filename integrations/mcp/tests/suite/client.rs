@@ -303,11 +303,14 @@ pub(crate) fn text(result: &Value) -> &str {
     result["content"][0]["text"].as_str().unwrap()
 }
 
+#[track_caller]
+pub(crate) fn error(result: &Value) -> Value {
+    assert_eq!(result["isError"], true, "{result}");
+    serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap()
+}
+
 /// The code of a failed call.
 #[track_caller]
 pub(crate) fn code(result: &Value) -> String {
-    assert_eq!(result["isError"], true, "{result}");
-    let error: Value =
-        serde_json::from_str(result["content"][0]["text"].as_str().unwrap()).unwrap();
-    error["error"].as_str().unwrap().into()
+    error(result)["error"].as_str().unwrap().into()
 }

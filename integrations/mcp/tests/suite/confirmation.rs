@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use crate::client::{NEWEST, PREVIOUS, Setup, code, text, yes};
+use crate::client::{NEWEST, PREVIOUS, Setup, code, error, text, yes};
 use crate::tools::server;
 
 crate::on_every_setup!(
@@ -11,6 +11,8 @@ crate::on_every_setup!(
     a_confirmation_expires,
     a_client_that_cannot_ask_is_refused,
     a_rule_decides_for_a_client_that_cannot_ask,
+    a_rule_approves_no_repeat_of_a_running_call,
+    a_retry_keeps_its_key_however_it_is_spelt,
 );
 
 async fn what_is_shown_is_what_runs(setup: Setup) {
@@ -136,7 +138,42 @@ async fn a_rule_decides_for_a_client_that_cannot_ask(setup: Setup) {
         code(&client.call("ship", json!({})).await),
         "outcome_unknown"
     );
-    assert_eq!(code(&client.call("ship", json!({})).await), "not_run");
+    for again in [json!({}), json!({"parcels": 1}), json!({"parcels": 2})] {
+        assert_eq!(code(&client.call("ship", again).await), "not_run");
+    }
+}
+
+async fn a_rule_approves_no_repeat_of_a_running_call(setup: Setup) {
+    let setup = Setup {
+        can_ask: false,
+        ..setup
+    };
+    let (mut client, world) = setup.start(server().approve_unasked(|_, _| true)).await;
+    client.begin("tools/call", json!({"name": "send"})).await;
+    world.wait_for(1).await;
+    assert_eq!(code(&client.call("send", json!({})).await), "not_run");
+    world.gate.notify_one();
+    assert_eq!(text(&client.receive().await["result"]), "success");
+    assert_eq!(world.events(), ["began"]);
+}
+
+async fn a_retry_keeps_its_key_however_it_is_spelt(setup: Setup) {
+    for can_ask in [true, false] {
+        let server = server().approve_unasked(|_, _| true);
+        let (mut client, _) = Setup { can_ask, ..setup }.start(server).await;
+        let mut keys = Vec::new();
+        for arguments in [json!({}), json!({"seats": 1}), json!({"seats": 2})] {
+            let result = if can_ask {
+                client.approve("book", arguments).await
+            } else {
+                client.call("book", arguments).await
+            };
+            assert!(code(&result).ends_with("_seats"), "{result}");
+            keys.push(error(&result)["message"].take());
+        }
+        assert_eq!(keys[0], keys[1]);
+        assert_ne!(keys[0], keys[2]);
+    }
 }
 
 #[tokio::test]

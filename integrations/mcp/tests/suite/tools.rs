@@ -150,11 +150,23 @@ async fn save(
 /// Ship, too slowly.
 #[tool(destructive, timeout = "20ms")]
 async fn ship(
+    #[strict(default = 1)] parcels: u8,
     #[inject] world: &World,
     #[inject] key: &IdempotencyKey,
     #[inject] cancellation: &Cancellation,
 ) {
-    world.write_slowly(key, cancellation).await;
+    for _ in 0..parcels {
+        world.write_slowly(key, cancellation).await;
+    }
+}
+
+/// Book seats with a service that is busy. The error's message is the write's key.
+#[tool(destructive)]
+async fn book(
+    #[inject] key: &IdempotencyKey,
+    #[strict(default = 1)] seats: u8,
+) -> Result<(), ToolError> {
+    Err(ToolError::new(format!("no_{seats}_seats"), key.as_str()).retryable(true))
 }
 
 /// Pay someone.
@@ -170,6 +182,13 @@ async fn pay(
     }
     world.note(format!("paid {payee} {cents}"));
     Ok("paid")
+}
+
+/// Send a letter, once the gate opens.
+#[tool(destructive)]
+async fn send(#[inject] world: &World) {
+    world.note("began");
+    world.gate.notified().await;
 }
 
 /// Charge someone. It takes the same arguments as `pay`.
