@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{Tool, text};
+use crate::Tool;
 
 /// The version of a stored [`Proposal`].
 const FORMAT: u32 = 1;
@@ -56,12 +56,6 @@ impl Proposal {
     /// All the arguments as JSON, with defaults filled in; for a text tool, the text.
     pub fn arguments(&self) -> &str {
         &self.arguments
-    }
-
-    /// The [`arguments`](Self::arguments) for a person: nothing is cut, and control characters and
-    /// direction overrides are escaped.
-    pub fn printable_arguments(&self) -> String {
-        text::safe(&self.arguments, usize::MAX)
     }
 
     /// One line for a person, without control characters or direction overrides.

@@ -12,7 +12,7 @@ use rmcp::model::{
     PrimitiveSchemaDefinition, ProtocolVersion, ServerRequest,
 };
 use rmcp::service::{PeerRequestOptions, RequestContext};
-use toolkit_core::{Approval, Context, Proposal, Tool, ToolError};
+use toolkit_core::{Approval, Context, Proposal, Tool, ToolError, printable};
 use uuid::Uuid;
 
 use crate::failures;
@@ -134,7 +134,7 @@ fn question(proposal: &Proposal) -> ElicitRequest {
             "{}\n\nTool: {}\nArguments: {}",
             proposal.summary(),
             proposal.tool(),
-            proposal.printable_arguments()
+            printable(proposal.arguments())
         ),
         requested_schema: form,
     })

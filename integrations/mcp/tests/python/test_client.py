@@ -1,6 +1,7 @@
 """The server as the official Python client sees it. `.ci/mcp` runs this."""
 
 import json
+import logging
 import os
 import subprocess
 import unittest
@@ -163,4 +164,6 @@ class PreviousOverHttp(OverHttp, unittest.IsolatedAsyncioTestCase):
 
 
 if __name__ == "__main__":
+    # unittest turns on asyncio's debug mode, which warns of every slow step.
+    logging.getLogger("asyncio").setLevel(logging.ERROR)
     unittest.main()
