@@ -23,9 +23,9 @@ pub(crate) fn module(definition: &Definition) -> String {
     let mut items = Items::default();
     let parameters = items.members(&definition.schema, "strict");
     let keys = properties(&definition.schema)
-        .map(|(key, _)| format!("({key:?}, value(&{})),", ident(key)));
+        .map(|(key, _)| format!("({key:?}, crate::value(&{})),", ident(key)));
     format!(
-        "{} #[doc = {:?}] #[tool(read_only, name = {:?})] pub async fn run({parameters}) -> Value {{ received(&[{}]) }}",
+        "{} #[doc = {:?}] #[tool(read_only, name = {:?})] pub async fn run({parameters}) -> Value {{ crate::received(&[{}]) }}",
         items.source,
         definition.description,
         definition.name.replace('.', "_"),

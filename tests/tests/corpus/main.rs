@@ -16,7 +16,11 @@ use crate::data::{Call, Corpus, Definition, nodes};
 use crate::project::Project;
 
 /// The names in the data that do carry a credential or the caller's identity. Model-labelled.
-const AUTH_NAMES: [&str; 3] = ["connect_credentials", "password", "user_id"];
+const AUTH_NAMES: &str = "
+    Authorization access_token api_key apikey auth auth_token client_secret connect_credentials cookies
+    credentialValue csrftoken organization_id password principal_id secret_key security_token session_id
+    sessionid tenant_id token userId user_id user_token x_apikey
+";
 
 #[test]
 #[ignore = "reads ../shared"]
@@ -91,7 +95,7 @@ fn every_definition_is_strict_or_refused_for_a_true_reason() {
 fn faults(definition: &Definition) -> Vec<String> {
     let mut faults = Vec::new();
     for node in nodes(&definition.schema).into_iter().skip(1) {
-        if node["type"] == "object" && node.get("properties").is_none() {
+        if node["type"] == "object" && node.get("properties").or(node.get("anyOf")).is_none() {
             faults.push("map".to_owned());
         }
         if node.get("type").or(node.get("anyOf")).is_none() {
@@ -105,7 +109,7 @@ fn faults(definition: &Definition) -> Vec<String> {
     }
     let keys = keys(&definition.schema).into_iter();
     faults.extend(
-        keys.filter(|key| AUTH_NAMES.contains(key))
+        keys.filter(|key| AUTH_NAMES.split_whitespace().any(|name| name == *key))
             .map(str::to_owned),
     );
     faults
@@ -121,7 +125,9 @@ fn reason(message: &str) -> String {
     match known.iter().find(|(words, _)| message.contains(words)) {
         Some((_, reason)) => reason,
         None if message.contains("must not come from the model") => {
-            message.split('`').nth(1).unwrap()
+            // A type is named after its key, with a number.
+            let name = message.split('`').nth(1).unwrap();
+            name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_')
         }
         None => message,
     }
