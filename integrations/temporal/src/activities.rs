@@ -22,6 +22,8 @@ use crate::workflow::AgentRun;
 
 const CONTEXT_TIMEOUT: Duration = Duration::from_secs(30);
 const CONTEXT_ATTEMPTS: u32 = 3;
+/// A server that asks for a longer wait gets no retry, rather than hold the conversation.
+const MAX_RETRY_WAIT: Duration = Duration::from_hours(1);
 /// What a result may take however full the run is.
 const LEAST_ROOM: usize = 1024;
 /// A report holds an error's message twice, and either copy may need escapes.
@@ -174,9 +176,11 @@ impl Activities {
 /// The failure that tells Temporal whether to retry, and takes `error` to the workflow.
 fn failure(error: Error, ctx: &ActivityContext) -> ActivityError {
     let may_recover = error.kind() == ErrorKind::Context && ctx.info().attempt < CONTEXT_ATTEMPTS;
+    let wait = error.retry_after().filter(|wait| *wait <= MAX_RETRY_WAIT);
+    let may_pass = error.is_retryable() && wait == error.retry_after();
     let failure = ApplicationFailure::builder(error.to_string())
-        .non_retryable(!error.is_retryable() && !may_recover)
-        .maybe_next_retry_delay(error.retry_after())
+        .non_retryable(!may_pass && !may_recover)
+        .maybe_next_retry_delay(wait)
         .details(error);
     ActivityError::application(failure.build())
 }

@@ -86,5 +86,5 @@ pub fn replayer<T>(agent: &Agent<T>) -> Result<WorkflowReplayer, BoxError> {
 }
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/temporal.md")]
+#[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 mod manual {}

@@ -44,6 +44,23 @@ async fn live_passing_failures_are_retried_and_others_end_the_run_with_its_conve
 
 #[tokio::test]
 #[ignore = "needs a Temporal server"]
+async fn live_a_server_that_asks_for_a_long_wait_gets_no_retry() {
+    let waits = ["3601", "1e30"];
+    let busy = |wait| Step::error(429, "rate_limit_exceeded").header("retry-after", wait);
+    let site = Site::new(waits.map(busy)).await;
+    let _worker = site.deploy("usual");
+    for _ in waits {
+        let error = site.agent.run("Hello.", OWNER).await.unwrap_err();
+        assert!(
+            error.retry_after() > Some(Duration::from_hours(1)),
+            "{error}"
+        );
+    }
+    assert_eq!(site.model.requests().len(), waits.len());
+}
+
+#[tokio::test]
+#[ignore = "needs a Temporal server"]
 async fn live_wrong_settings_and_a_missing_owner_fail_before_any_request() {
     let site = Site::new([]).await;
     let _worker = site.deploy("usual");
