@@ -1,6 +1,7 @@
 //! Pauses, decisions and the promise of at most once.
 
 use serde_json::json;
+use toolkit_core::Context;
 use toolkit_runtime::{Decisions, ErrorKind, Input, Outcome, StopReason};
 use toolkit_test::Step;
 
@@ -23,6 +24,7 @@ async fn a_mixed_turn_pauses_once_and_takes_decisions_one_at_a_time() {
         panic!("{pause:?}")
     };
     assert_eq!(depot.log(), ["get 1"]);
+    assert!(!two.needs_person());
     let card = json!({"status": "needs_confirmation", "id": two.id(), "tool": "drop_bin",
         "summary": "Destroy bin 2", "arguments": {"bin": 2}, "needs_person": false});
     assert_eq!(serde_json::to_value(&pause).unwrap()["pending"][0], card);
@@ -102,6 +104,12 @@ async fn wrong_ids_and_owners_are_refused_with_the_pause_intact() {
             approve_all(&pause),
             &depot.ctx_of("globex/ada"),
             ErrorKind::WrongOwner,
+        ),
+        (
+            pause.id(),
+            approve_all(&pause),
+            &Context::new().owner("acme/ada"),
+            ErrorKind::Context,
         ),
         (
             pause.id(),

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use toolkit_runtime::{Activity, Decider, Input, Verdict};
+use toolkit_runtime::{Activity, Conversation, Decider, Input, Verdict};
 
 use crate::depot::*;
 
@@ -90,4 +90,18 @@ async fn after_an_unknown_outcome_only_a_person_can_approve_the_tool() {
         results(&server),
         ["not_found", "outcome_unknown", "drop 1 ok"]
     );
+}
+
+#[tokio::test]
+async fn a_copy_from_before_the_unknown_outcome_needs_a_person_too() {
+    let script = [turn([("drop", BROKEN)]), done(), turn([("drop", 1)])];
+    let (_server, agent, depot) = stage_with(script, |it| {
+        it.approver(|_, _| async { Verdict::approve() })
+    })
+    .await;
+    let saved = serde_json::to_string(&Conversation::new()).unwrap();
+    let input = || Input::new("Go.").after(serde_json::from_str(&saved).unwrap());
+    finished(agent.run(input(), &depot.ctx()).await);
+    paused(agent.run(input(), &depot.ctx()).await);
+    assert_eq!(depot.log(), ["drop 50"]);
 }

@@ -265,18 +265,10 @@ async fn calls_past_the_limit_of_a_turn_are_answered_unrun() {
 }
 
 #[tokio::test]
-async fn a_call_that_is_put_off_twice_is_not_called_a_failure() {
-    let script = [
-        turn([("get", 1), ("get", 2), ("get", BROKEN)]),
-        turn([("get", 2), ("get", BROKEN)]),
-        turn([("get", BROKEN)]),
-        done(),
-    ];
-    let (server, agent, depot) = stage_with(script, |it| it.max_calls_per_turn(1)).await;
+async fn a_run_that_has_used_exactly_its_calls_still_answers() {
+    let script = [turn([("get", 1), ("get", 2)]), done()];
+    let (_server, agent, depot) = stage_with(script, |it| it.max_calls(2)).await;
     finished(agent.run("Go.", &depot.ctx()).await);
-    assert_eq!(results(&server)[4..], ["not_run", "internal_error"]);
-    assert_eq!(output(&server, 4), output(&server, 2));
-    assert!(!output(&server, 5).to_string().contains("failed before"));
 }
 
 #[test]

@@ -130,6 +130,44 @@ async fn a_forced_choice_holds_until_met_and_settings_survive_a_pause() {
 }
 
 #[tokio::test]
+async fn a_forced_call_waits_for_a_step_that_allows_it() {
+    for choice in [ToolChoice::Required, ToolChoice::tool("get_bin")] {
+        let script = [turn([("get", 1)]), done(), turn([("get", 2)]), done()];
+        let (server, agent, depot) = stage_with(script, |it| {
+            it.tool_choice(choice.clone())
+                .tools_per_step(|step| match step.number() {
+                    1 => Tools::all().except(Tools::all()),
+                    _ => Tools::all(),
+                })
+        })
+        .await;
+        finished(agent.run("Go.", &depot.ctx()).await);
+        assert_eq!(choices(&server)[0], "none");
+        assert_eq!(results(&server), ["not_allowed", "get 2 ok"]);
+        assert!(output(&server, 0).to_string().contains("Go on without it."));
+        let reminder = server.requests()[2].input().last().unwrap()["content"].clone();
+        let wanted = if choice == ToolChoice::Required {
+            "a tool"
+        } else {
+            "`get_bin`"
+        };
+        assert_eq!(reminder, format!("Call {wanted} before you answer."));
+    }
+}
+
+#[tokio::test]
+async fn a_step_that_leaves_nothing_to_force_may_answer() {
+    for choice in [ToolChoice::Required, ToolChoice::tool("get_bin")] {
+        let (_server, agent, depot) = stage_with([done()], |it| {
+            it.tool_choice(choice)
+                .tools_per_step(|_| Tools::all().except(Tools::all()))
+        })
+        .await;
+        finished(agent.run("Go.", &depot.ctx()).await);
+    }
+}
+
+#[tokio::test]
 async fn a_server_that_ignores_required_is_an_error_not_an_answer() {
     let (_server, agent, depot) = stage_with([done(), done(), done()], |it| {
         it.tool_choice(ToolChoice::Required)

@@ -68,6 +68,26 @@ async fn a_preview_waits_for_an_unapproved_write_that_could_change_what_it_shows
     );
 }
 
+/// Publish a text.
+#[tool(destructive, text)]
+async fn publish(text: &str) -> usize {
+    text.len()
+}
+
+#[tokio::test]
+async fn a_card_shows_a_custom_tools_text_as_text_even_if_it_is_json() {
+    let server = ScriptedServer::start([Step::call("publish", "[1.0]")]).await;
+    let agent = builder_of(&server, registry![publish].unwrap());
+    let pause = paused(
+        agent
+            .build()
+            .unwrap()
+            .run("Go.", &Depot::default().ctx())
+            .await,
+    );
+    assert_eq!(json!(pause)["pending"][0]["arguments"], "[1.0]");
+}
+
 /// Destroy one bin.
 #[tool(destructive, name = "drop_bin")]
 async fn drop_bin_with_wider_range(bin: u16) {

@@ -254,6 +254,7 @@ async fn a_write_waits_for_its_start_to_be_saved() {
         .await
         .unwrap_err();
     assert_eq!((error.kind(), depot.log().len()), (ErrorKind::Store, 0));
+    assert!(error.conversation().is_none(), "the pause is as it was");
     store.fail(Fault::LoseReply, 1);
     finished(
         agent

@@ -130,7 +130,7 @@ async fn items_before_a_compaction_are_kept_but_not_sent() {
         |id: &str| json!({"type": "compaction", "id": id, "encrypted_content": "sealed"});
     let count = |id| call_item(id, "count_shelves", "{}");
     let script = [
-        Step::items([compaction("cmp_1"), count("a")]),
+        Step::items([json!({"type": "novel"}), compaction("cmp_1"), count("a")]),
         Step::items([count("b"), compaction("cmp_2")]),
         done(),
     ];

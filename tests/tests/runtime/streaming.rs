@@ -189,6 +189,7 @@ async fn items_are_merged_however_a_server_numbers_and_repeats_them() {
     let [a, b] = [("a", r#"{"bin":1}"#), ("b", r#"{"bin":2}"#)]
         .map(|(id, arguments)| call_item(id, "label_bin", arguments));
     let both = json!([a, b]);
+    let [a_altered, b_renamed] = ["a", "c"].map(|id| call_item(id, "label_bin", "{}"));
     let noise = [
         json!({"type": "keepalive"}),
         json!({"type": "response.novel", "delta": 7}),
@@ -212,6 +213,13 @@ async fn items_are_merged_however_a_server_numbers_and_repeats_them() {
             item_done(3, &a),
             item_done(u64::MAX, &b),
             completed(both.clone()),
+        ],
+        vec![item_done(1, &a), item_done(1, &b), completed(json!([]))],
+        vec![item_done(0, &a), completed(json!([a_altered, b]))],
+        vec![
+            item_done(0, &a),
+            item_done(1, &b),
+            completed(json!([a, b_renamed])),
         ],
         vec![item_done(1, &b), completed(both.clone())],
         vec![item_done(0, &b), completed(both.clone())],

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use toolkit_runtime::store::MemoryStore;
 use toolkit_runtime::{ErrorKind, Input};
+use toolkit_test::Step;
 
 use crate::depot::*;
 
@@ -30,6 +31,8 @@ async fn typing_on_or_abandoning_closes_the_pause_and_keeps_results() {
         results_in(&items(&conversation)),
         ["get 1 ok", "not_run", "not_run"]
     );
+    let listed = agent.pending(abandoned.id(), &ctx).await;
+    assert_eq!(listed.unwrap_err().kind(), ErrorKind::PauseClosed);
     for pause in [ignored, abandoned] {
         let error = agent
             .resume(pause.id(), approve_all(&pause), &ctx)
@@ -133,4 +136,17 @@ async fn a_full_store_drops_finished_runs_and_refuses_new_pauses() {
     finished(agent.run("Only read.", &ctx).await);
     finished(agent.resume(pause.id(), approve_all(&pause), &ctx).await);
     paused(agent.run("C.", &ctx).await);
+}
+
+#[tokio::test]
+async fn a_failed_run_that_no_one_can_resume_takes_no_room_from_a_pause() {
+    let script = [
+        turn([("label", 1)]),
+        Step::error(500, "server_error"),
+        turn([("drop", 2)]),
+    ];
+    let store = MemoryStore::with_capacity(1, 1 << 20);
+    let (_server, agent, depot) = stage_with(script, |it| it.store(store)).await;
+    agent.run("A.", &depot.ctx()).await.unwrap_err();
+    paused(agent.run("B.", &depot.ctx()).await);
 }
