@@ -189,6 +189,7 @@ async fn items_are_merged_however_a_server_numbers_and_repeats_them() {
     let [a, b] = [("a", r#"{"bin":1}"#), ("b", r#"{"bin":2}"#)]
         .map(|(id, arguments)| call_item(id, "label_bin", arguments));
     let both = json!([a, b]);
+    let a_blank = call_item("a", "label_bin", "");
     let [a_altered, b_renamed] = ["a", "c"].map(|id| call_item(id, "label_bin", "{}"));
     let noise = [
         json!({"type": "keepalive"}),
@@ -220,6 +221,11 @@ async fn items_are_merged_however_a_server_numbers_and_repeats_them() {
             item_done(0, &a),
             item_done(1, &b),
             completed(json!([a, b_renamed])),
+        ],
+        vec![
+            item_done(0, &a_blank),
+            item_done(1, &b),
+            completed(both.clone()),
         ],
         vec![item_done(1, &b), completed(both.clone())],
         vec![item_done(0, &b), completed(both.clone())],
@@ -255,6 +261,42 @@ async fn reasoning_streams_and_an_unstreamed_reply_still_yields_its_text() {
         watch(agent.stream("Go.", &depot.ctx())).await.0,
         ["text Done.", "usage 0"]
     );
+}
+
+#[tokio::test]
+async fn a_blank_call_runs_once_unless_the_final_output_has_arguments_for_it() {
+    let count = |arguments| call_item("a", "count_shelves", arguments);
+    let get = call_item("b", "get_bin", r#"{"bin":1}"#);
+    let events = [
+        item_done(0, &count("")),
+        item_done(1, &get),
+        completed([count("{}"), get]),
+    ];
+    let (_server, agent, depot) = stage([sse(events), done()]).await;
+    let (lines, _) = watch(agent.stream("Go.", &depot.ctx())).await;
+    assert_eq!(
+        lines
+            .iter()
+            .filter(|line| line.starts_with("started"))
+            .count(),
+        2
+    );
+}
+
+#[tokio::test]
+async fn deltas_that_split_an_emoji_keep_the_rest_of_their_text() {
+    let delta = |text| format!(r#"data: {{"type":"response.output_text.delta","delta":"{text}"}}"#);
+    let answer = json!({"type": "message", "role": "assistant", "content": "Twelve 🗄 shelves."});
+    let body = format!(
+        "{}\n\nevent: response.output_text.delta\n{}\n\ndata: {}\n\n",
+        delta(r"Twelve \ud83d"),
+        delta(r"\uddc4 shelves."),
+        completed([answer])
+    );
+    let (_server, agent, depot) = stage([Step::raw(200, "text/event-stream", body)]).await;
+    let (lines, result) = watch(agent.stream("Go.", &depot.ctx())).await;
+    assert_eq!(lines[0].replace('\u{fffd}', ""), "text Twelve  shelves.");
+    assert_eq!(finished(result).text(), "Twelve 🗄 shelves.");
 }
 
 #[tokio::test]

@@ -1,5 +1,7 @@
 //! Taking a response, item by item, and deciding what its end means.
 
+use std::collections::BTreeSet;
+
 use serde_json::value::RawValue;
 use toolkit_core::{Tool, ToolError};
 
@@ -95,6 +97,9 @@ impl Machine {
 
     /// Adds the items of the final `output` that did not arrive by themselves.
     fn fill_gaps(&mut self, output: &[&RawValue]) -> Result<(), Error> {
+        if self.has_lost_arguments(output) {
+            self.discard();
+        }
         let Some(attempt) = self.attempt.as_ref().filter(|it| it.len() < output.len()) else {
             return Ok(());
         };
@@ -111,6 +116,18 @@ impl Machine {
             }
         }
         Ok(())
+    }
+
+    /// Whether a call came blank, though the final `output` has its arguments. It would run on
+    /// its defaults, which is not what the model asked for.
+    fn has_lost_arguments(&self, output: &[&RawValue]) -> bool {
+        let calls = self.run.turn.slots.iter().map(|slot| &slot.call);
+        let blank = calls.filter(|call| call.arguments().trim().is_empty());
+        let blank: BTreeSet<_> = blank.map(Call::call_id).collect();
+        let fills_one = |item: Fields<'_>| {
+            item.has_arguments() && item.call_id().is_some_and(|id| blank.contains(&*id))
+        };
+        !blank.is_empty() && output.iter().filter_map(|it| Fields::of(it)).any(fills_one)
     }
 
     fn admit(&mut self, attempt: &mut Attempt, json: &RawValue) {

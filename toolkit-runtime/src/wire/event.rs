@@ -71,6 +71,8 @@ impl<'a> StreamEvent<'a> {
         data: &'a str,
         delta: impl FnOnce() -> Option<Cow<'a, str>>,
     ) -> Option<Self> {
+        let mended = || parse_object::<Typed<'a>>(data)?.delta.mended_text();
+        let delta = || delta().or_else(|| mended().map(Cow::Owned));
         let event_status = match kind {
             "output_text.delta" | "refusal.delta" => return delta().map(Self::Text),
             "reasoning_summary_text.delta" | "reasoning_text.delta" => {

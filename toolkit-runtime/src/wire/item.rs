@@ -135,6 +135,11 @@ impl<'a> Fields<'a> {
         )
     }
 
+    pub(crate) fn has_arguments(&self) -> bool {
+        let arguments = self.arguments.text();
+        arguments.is_some_and(|text| !matches!(text.trim(), "" | "{}"))
+    }
+
     pub(super) fn has_content(&self) -> bool {
         let content = self.content.0;
         content.is_some_and(|json| json.get().starts_with(['"', '[']))
