@@ -34,7 +34,7 @@ pub fn probe<T>(_: &T) -> Probe<T> {
 #[diagnostic::on_unimplemented(
     message = "a tool cannot take `{Self}`, because it is not `Deserialize`",
     label = "this could not be read from the model's JSON",
-    note = "add `#[derive(serde::Deserialize)]`; for `Arc` and `Rc`, turn on serde's `rc` feature"
+    note = "add `#[derive(serde::Deserialize)]`"
 )]
 pub trait Argument<'a>: Sized {
     fn read(call: &mut Call<'a>) -> Decoded<Self>;

@@ -2,6 +2,9 @@ use bytes::Bytes;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use crate::wire::item::Fields;
+use crate::wire::{parse_object, write_json};
+
 /// Items as the bytes that go on the wire, each after a comma.
 ///
 /// An item is serialised once. Sealed chunks are shared by every request and every clone, so
@@ -33,7 +36,7 @@ impl History {
     }
 
     pub(crate) fn push(&mut self, item: &(impl Serialize + ?Sized)) {
-        self.push_with(|buffer| crate::wire::write_json(buffer, item));
+        self.push_with(|buffer| write_json(buffer, item));
     }
 
     /// Adds the one JSON value that `write` appends to the buffer.
@@ -51,16 +54,45 @@ impl History {
         }
     }
 
+    fn chunks(&self) -> impl Iterator<Item = &[u8]> {
+        self.sealed.iter().map(AsRef::as_ref).chain([&*self.tail])
+    }
+
     pub(crate) fn items(&self) -> impl Iterator<Item = &RawValue> {
-        let mut chunks = self.sealed.iter().map(AsRef::as_ref).chain([&*self.tail]);
+        self.texts()
+            .map_while(|text| serde_json::from_str(text).ok())
+    }
+
+    /// A view of each item, in one pass over it.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = Fields<'_>> {
+        self.texts().filter_map(parse_object)
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let mut chunks = self.chunks();
         let mut rest: &[u8] = &[];
         self.lengths.iter().map_while(move |&length| {
             if rest.is_empty() {
                 rest = chunks.next()?;
             }
             let item = rest.split_off(..length)?;
-            serde_json::from_slice(&item[1..]).ok()
+            str::from_utf8(&item[1..]).ok()
         })
+    }
+
+    /// Puts the items into `json`, whose last value is an empty array. Serialising them would
+    /// parse each again, since `serde_json` takes raw text on no other terms.
+    pub(crate) fn splice_into(&self, json: &str) -> String {
+        let (start, end) = json.split_at(json.rfind(']').unwrap_or(json.len()));
+        let mut items = self.chunks();
+        let first = items.next().and_then(|chunk| chunk.get(",".len()..));
+        let pieces: Vec<_> = [start.as_bytes()]
+            .into_iter()
+            .chain(first)
+            .chain(items)
+            .chain([end.as_bytes()])
+            .collect();
+        String::from_utf8(pieces.concat()).expect("JSON is UTF-8")
     }
 
     /// The items from index `first` on, with commas between them.

@@ -39,6 +39,7 @@ pub struct Conversation {
     /// The index of the first item that the newest compaction has not made redundant.
     pub(crate) replay_from: usize,
     pub(crate) chain: Option<Chain>,
+    /// Last, as a conversation is in its run, for [`History::splice_into`].
     #[serde(rename = "items")]
     pub(crate) history: History,
     #[serde(skip)]
@@ -205,13 +206,13 @@ impl Conversation {
     pub(crate) fn used_ids(&mut self) -> &mut UsedIds {
         let history = &self.history;
         self.used_ids
-            .get_or_insert_with(|| history.items().filter_map(Fields::of).collect())
+            .get_or_insert_with(|| history.fields().collect())
     }
 
     /// Answers calls whose run is no longer there to say what became of them.
     pub(crate) fn answer_open_calls(&mut self) {
         let mut open = BTreeMap::new();
-        for (index, item) in self.history.items().filter_map(Fields::of).enumerate() {
+        for (index, item) in self.history.fields().enumerate() {
             let Some(call_id) = item.call_id() else {
                 continue;
             };

@@ -247,10 +247,10 @@ impl Session {
         }
         let mut machine = self.machine(run);
         machine.abandon();
-        let saving = self
-            .agent
-            .storage
-            .save(machine.run(), self.ctx.owner_id(), &mut claim, false);
+        let saving =
+            self.agent
+                .storage
+                .save(machine.run_mut(), self.ctx.owner_id(), &mut claim, false);
         if !saving.await? {
             return Ok(None);
         }

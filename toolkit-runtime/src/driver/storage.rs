@@ -1,6 +1,5 @@
 //! Runs as records: the stored format, and swaps that survive a store's hiccups.
 
-use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
@@ -84,13 +83,13 @@ impl Storage {
     /// Returns `false` if someone else has changed the record.
     pub(super) async fn save(
         &self,
-        run: &Run,
+        run: &mut Run,
         owner: Option<&str>,
         claim: &mut Claim,
         leased: bool,
     ) -> Result<bool, Error> {
-        let key = run.conversation.id();
         let mut record = self.record(run, owner, leased);
+        let key = run.conversation.id();
         let mut delays = RETRY_DELAYS.into_iter();
         loop {
             record.revision = id::revision();
@@ -136,22 +135,25 @@ impl Storage {
         Ok(true)
     }
 
-    fn record(&self, run: &Run, owner: Option<&str>, leased: bool) -> Record {
+    fn record(&self, run: &mut Run, owner: Option<&str>, leased: bool) -> Record {
         let now = SystemTime::now();
         let lease = if leased {
             self.lease.min(FOREVER)
         } else {
             Duration::ZERO
         };
-        let envelope = Envelope {
+        let history = std::mem::take(&mut run.conversation.history);
+        let envelope = raw_json(&Envelope {
             version: Version,
             owner: owner.map(str::to_owned),
             leased_until: leased.then(|| epoch_millis(now + lease)),
-            run,
-        };
+            run: &*run,
+        });
+        let data = history.splice_into(envelope.get());
+        run.conversation.history = history;
         Record {
             revision: 0,
-            data: Arc::from(raw_json(&envelope).get()),
+            data: data.into(),
             expires_at: now + lease + self.retention.min(FOREVER),
             is_live: leased || run.is_resumable(),
         }

@@ -65,7 +65,7 @@ impl<'a> Lazy<'a> {
 }
 
 /// serde would also fill a struct from an array.
-fn parse_object<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
+pub(crate) fn parse_object<'a, T: Deserialize<'a>>(json: &'a str) -> Option<T> {
     let is_object = json.trim_start().starts_with('{');
     is_object.then(|| serde_json::from_str(json).ok())?
 }
