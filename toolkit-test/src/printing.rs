@@ -7,6 +7,11 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+/// As [`one_line`], but line breaks stay.
+pub(crate) fn in_lines(text: &str) -> String {
+    text.lines().map(one_line).collect::<Vec<_>>().join("\n")
+}
+
 /// As [`one_line`], of at most `limit` characters of `text`.
 pub(crate) fn clipped(text: &str, limit: usize) -> String {
     let (head, marker) = clip(text, limit);

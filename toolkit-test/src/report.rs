@@ -14,10 +14,18 @@ use crate::printing::{counted, one_line};
 /// An agent's tools, strictness, loop, injected values and eval scores. It prints as Markdown.
 ///
 /// ```
-/// # use toolkit_test::Report;
-/// # fn print(agent: &toolkit_runtime::Agent, results: &toolkit_test::eval::Results) {
-/// println!("{}", Report::of(agent).evals(results));
-/// # }
+/// use toolkit_core::{registry, tool};
+/// use toolkit_runtime::{Agent, Client};
+/// use toolkit_test::Report;
+///
+/// /// Send one draft.
+/// #[tool(destructive)]
+/// async fn send_draft(draft_id: u32) {}
+///
+/// let agent = Agent::builder(Client::new("unused")?, "model", registry![send_draft]?).build()?;
+/// let report = Report::of(&agent).to_string();
+/// assert!(report.starts_with("- **Tools (1):** `send_draft` (write, confirmation required)"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
@@ -45,9 +53,8 @@ impl Report {
             .map(|(metric, it)| format!("{metric} {it}"));
         let calls = results.calls_per_task();
         let calls = calls.map(|it| format!("{:.2} calls per task", it.value));
-        let unscored = results.cases().iter().filter(|it| it.marks.is_empty());
-        let unscored = Some(unscored.count()).filter(|&count| count > 0);
-        let unscored = unscored.map(|count| format!("{} not run", counted(count, "case")));
+        let unscored = results.unscored();
+        let unscored = (unscored > 0).then(|| format!("{} not run", counted(unscored, "case")));
         let parts: Vec<_> = scores.chain(calls).chain(unscored).collect();
         let age = if results.is_about(&self.registry) {
             ""

@@ -1,7 +1,7 @@
 //! What the files that users keep have in common.
 
 use std::path::Path;
-use std::{fs, io};
+use std::{env, fs, io};
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -41,8 +41,8 @@ impl Format {
                 "format version {} is unknown to this release of toolkit, which reads version {version}",
                 found.version
             )),
-            Err(cause) if !cause.is_data() => Err(format!("this is not a {name} file: {cause}")),
-            _ => Err(format!("this is not a {name} file")),
+            Ok(Header { format, .. }) => Err(format!("this is not a {name} file, but {format:?}")),
+            Err(cause) => Err(format!("this is not a {name} file: {cause}")),
         }
     }
 }
@@ -62,6 +62,11 @@ pub(crate) fn within_line(error: &serde_json::Error) -> String {
     error
         .to_string()
         .replace(" at line 1 column ", " at column ")
+}
+
+/// Whether the environment asks for a file to be rewritten. Only `1` does, so `false` cannot.
+pub(crate) fn may_update(variable: &str) -> bool {
+    env::var_os(variable).is_some_and(|value| value == "1")
 }
 
 pub(crate) fn create_folder_of(path: &Path) -> io::Result<()> {

@@ -9,8 +9,8 @@ use tokio::time::timeout;
 use toolkit_core::{Cancellation, Context, Effect, Invocation, Output, Proposal, Tool, ToolError};
 use toolkit_runtime::Agent;
 
-use super::{Passed, for_terminal, print};
-use crate::printing::one_line;
+use super::{Passed, print};
+use crate::printing::{in_lines, one_line};
 
 /// The arguments of `call`.
 #[derive(Clone, Debug, Args)]
@@ -51,7 +51,7 @@ impl CallArgs {
         }
 
         if io::stdout().is_terminal() {
-            print(for_terminal(output.text()))?;
+            print(in_lines(output.text()))?;
         } else {
             print(output.text())?;
         }

@@ -9,8 +9,9 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 use toolkit_runtime::Agent;
 
-use super::{Passed, for_terminal, print};
+use super::{Passed, print};
 use crate::eval::{Cases, Comparison, Eval, EvalError, Metric, Results};
+use crate::printing::in_lines;
 use crate::{Recorder, RecordingError, Report, stored};
 
 /// The options of `eval`.
@@ -107,7 +108,7 @@ impl EvalArgs {
         let results = results?;
         // Replaying costs nothing, so a stale run has nothing that is worth an overwritten file.
         if let Err(stale @ RecordingError::Stale { .. }) = &verdict {
-            eprintln!("{}", for_terminal(&stale.to_string()));
+            eprintln!("{}", in_lines(&stale.to_string()));
             return Ok(false);
         }
         self.publish(&results, earlier.as_ref())?;

@@ -1,6 +1,6 @@
 //! Subcommands that a program mounts, since its tools exist only inside its own binary.
 //!
-//! ```no_run
+//! ```
 //! use std::process::ExitCode;
 //!
 //! use clap::Parser;
@@ -12,9 +12,20 @@
 //!     command: Command,
 //! }
 //!
-//! # async fn run(agent: toolkit_runtime::Agent, ctx: toolkit_core::Context) -> ExitCode {
-//! Program::new(agent, ctx).run(Cli::parse().command).await
-//! # }
+//! # use toolkit_core::{registry, tool};
+//! # use toolkit_runtime::Agent;
+//! # /// Tell the time.
+//! # #[tool(read_only)]
+//! # async fn get_time() {}
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! # let client = toolkit_runtime::Client::new("unused")?;
+//! # let agent = Agent::builder(client, "model", registry![get_time]?).build()?;
+//! # let ctx = toolkit_core::Context::new();
+//! let cli = Cli::parse_from(["desk", "call", "get_time"]); // In `main`, `Cli::parse()`.
+//! let code = Program::new(agent, ctx).run(cli.command).await;
+//! assert_eq!(code, ExitCode::SUCCESS);
+//! # Ok(()) }
 //! ```
 //!
 //! Beside subcommands of your own, put it in a variant marked `#[command(flatten)]`.
@@ -34,7 +45,7 @@ use toolkit_runtime::Agent;
 pub use self::call::CallArgs;
 pub use self::eval::{EvalArgs, ReportArgs};
 use crate::eval::Eval;
-use crate::printing::one_line;
+use crate::printing::in_lines;
 use crate::{Report, Review, Rule, UnknownRule};
 
 /// Whether a subcommand passed, or why it could not run.
@@ -123,7 +134,7 @@ impl Program {
             Ok(true) => ExitCode::SUCCESS,
             Ok(false) => ExitCode::FAILURE,
             Err(error) => {
-                eprintln!("error: {}", for_terminal(&error.to_string()));
+                eprintln!("error: {}", in_lines(&error.to_string()));
                 ExitCode::from(2)
             }
         }
@@ -166,8 +177,4 @@ fn print(text: impl Display) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result,
     }
-}
-
-fn for_terminal(text: &str) -> String {
-    text.lines().map(one_line).collect::<Vec<_>>().join("\n")
 }

@@ -12,11 +12,23 @@ use toolkit_core::Registry;
 use super::{BadCase, EvalError, key_args};
 use crate::stored;
 
-/// Requests, each with the calls that it should lead to. They are written as JSON Lines:
+/// Requests, each with the calls that it should lead to. They are written as JSON Lines.
 ///
-/// ```json
-/// {"request": "Is INV-7 paid?", "expected_tool": "get_invoice", "key_args": {"invoice_id": "INV-7"}}
-/// {"request": "Good morning!", "expected_tool": null}
+/// ```
+/// # use toolkit_core::{registry, tool};
+/// # use toolkit_test::eval::Cases;
+/// /// Look up one invoice.
+/// #[tool(read_only)]
+/// async fn get_invoice(invoice_id: &str) {}
+///
+/// let tools = registry![get_invoice]?;
+/// let good = r#"{"request": "Is INV-7 paid?", "expected_tool": "get_invoice"}"#;
+/// assert_eq!(Cases::parse(good, &tools)?.count(), 1);
+///
+/// let bad = r#"{"request": "Is INV-7 paid?", "expected_tool": "get_invoce"}"#;
+/// let error = Cases::parse(bad, &tools).unwrap_err().to_string();
+/// assert!(error.starts_with("cases:1: ") && error.contains("Did you mean `get_invoice`?"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct Cases(Vec<Case>);
@@ -113,19 +125,17 @@ impl Cases {
 
     fn read(path: &Path, text: &str, registry: &Registry) -> Result<Self, EvalError> {
         let (mut cases, mut bad) = (Vec::new(), Vec::new());
-        let mut lines_by_id = HashMap::new();
+        let mut earlier = Earlier::default();
         for (line, json) in stored::lines(text) {
-            let problem = match Case::parse(line, json, registry) {
-                Ok(case) => match *lines_by_id.entry(case.id.clone()).or_insert(line) {
-                    first if first == line => {
-                        cases.push(case);
-                        continue;
-                    }
-                    first => format!("it repeats line {first}; remove it, or give it its own `id`"),
-                },
-                Err(problem) => problem,
-            };
-            bad.push(BadCase { line, problem });
+            let case = Case::parse(line, json, registry);
+            match case.and_then(|case| earlier.admit(&case).map(|()| case)) {
+                Ok(case) => cases.push(case),
+                Err(problem) => bad.push(BadCase { line, problem }),
+            }
+            // An indented JSON array would get an error for each of its lines.
+            if cases.is_empty() && json.trim() == "[" {
+                break;
+            }
         }
         if !bad.is_empty() {
             let path = path.to_owned();
@@ -155,6 +165,35 @@ impl Cases {
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Case> {
         self.0.iter()
+    }
+}
+
+/// The ids and tags of the cases so far, each with the line that had it first.
+#[derive(Default)]
+struct Earlier {
+    ids: HashMap<String, usize>,
+    tags: HashMap<String, (String, usize)>,
+}
+
+impl Earlier {
+    fn admit(&mut self, case: &Case) -> Result<(), String> {
+        let first = *self.ids.entry(case.id.clone()).or_insert(case.line);
+        if first != case.line {
+            return Err(format!(
+                "it repeats line {first}; remove it, or give it its own `id`"
+            ));
+        }
+        // A second spelling would quietly leave the case out of its tag's score.
+        for tag in &case.tags {
+            let plain = tag.to_lowercase().replace([' ', '_', '-'], "");
+            let (known, line) = self.tags.entry(plain).or_insert((tag.clone(), case.line));
+            if known != tag {
+                return Err(format!(
+                    "the tag {tag:?} is {known:?} on line {line}; spell both alike"
+                ));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -11,6 +11,30 @@ use crate::printing::counted;
 ///
 /// It covers the cases that both runs scored, under the same id and with the same request and
 /// expectations, so that editing the cases cannot pass for a gain.
+///
+/// ```
+/// # use toolkit_core::{registry, tool};
+/// # use toolkit_runtime::Agent;
+/// # use toolkit_test::eval::{Cases, Eval, Metric};
+/// # use toolkit_test::{ScriptedServer, Step};
+/// # /// Tell the time.
+/// # #[tool(read_only)]
+/// # async fn get_time() {}
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let replies = [Step::answer("Noon, perhaps."), Step::call("get_time", serde_json::json!({}))];
+/// let server = ScriptedServer::start(replies).await;
+/// let agent = Agent::builder(server.client(), "scripted", registry![get_time]?).build()?;
+/// let case = r#"{"request": "What time is it?", "expected_tool": "get_time"}"#;
+/// let cases = Cases::parse(case, agent.registry())?;
+///
+/// let before = Eval::new(&agent).run(&cases).await?;
+/// let after = Eval::new(&agent).run(&cases).await?;
+/// let gain = after.compare(&before).gain(Metric::Passed).unwrap();
+/// assert_eq!((gain.fixed, gain.broken), (1, 0));
+/// assert!(gain.change.low < 0.0, "one case proves nothing");
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct Comparison<'a> {
     before: &'a Results,
@@ -84,7 +108,10 @@ impl<'a> Comparison<'a> {
                 format!("{:+.0} to {:+.0}", low * 100.0, high * 100.0),
                 gain.fixed.to_string(),
                 gain.broken.to_string(),
-                format!("{:.3}", gain.p_value.max(0.001)),
+                match gain.p_value {
+                    ..0.001 => "<0.001".into(),
+                    p => format!("{p:.3}"),
+                },
             ]);
         }
         let done = self

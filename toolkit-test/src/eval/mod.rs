@@ -3,13 +3,34 @@
 //! An [`Eval`] puts each of its [`Cases`] to an agent's model, in the very request that the agent
 //! would send. No handler, preview or approver runs: calls are answered from the case.
 //!
-//! ```no_run
+//! ```
+//! use serde_json::json;
+//! use toolkit_core::{registry, tool};
+//! use toolkit_runtime::Agent;
 //! use toolkit_test::eval::{Cases, Eval, Metric};
+//! use toolkit_test::{ScriptedServer, Step};
 //!
-//! # async fn test(agent: toolkit_runtime::Agent) -> Result<(), Box<dyn std::error::Error>> {
-//! let cases = Cases::load("evals/billing.jsonl", agent.registry())?;
-//! let results = Eval::new(&agent).threshold(Metric::FirstTool, 0.9).run(&cases).await?;
+//! /// Look up one invoice.
+//! #[tool(read_only)]
+//! async fn get_invoice(invoice_id: &str) {}
+//!
+//! const CASES: &str = r#"
+//! {"request": "Is INV-7 paid?", "expected_tool": "get_invoice", "key_args": {"invoice_id": "INV-7"}}
+//! {"request": "Good morning!", "expected_tool": null}
+//! "#;
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! // A scripted model that makes the same call, whatever it is asked.
+//! let call = || Step::call("get_invoice", json!({"invoice_id": "INV-7"}));
+//! let server = ScriptedServer::start([call(), call()]).await;
+//! let agent = Agent::builder(server.client(), "scripted", registry![get_invoice]?).build()?;
+//!
+//! let cases = Cases::parse(CASES, agent.registry())?;
+//! let results = Eval::new(&agent).threshold(Metric::KeyArguments, 0.9).run(&cases).await?;
 //! results.assert_passed();
+//! assert_eq!(results.score(Metric::FirstTool).unwrap().to_string(), "1/2 50% (9–91%)");
+//! assert_eq!(results.cases()[1].misses, ["called get_invoice, where no tool fits"]);
 //! # Ok(()) }
 //! ```
 //!
@@ -44,7 +65,7 @@ pub use self::stats::{Estimate, Gain, Score};
 const DEFAULT_CONCURRENCY: usize = 4;
 const DEFAULT_THRESHOLD: (Metric, f64) = (Metric::Passed, 0.95);
 
-/// Runs [`Cases`] against an agent's model.
+/// Runs [`Cases`] against an agent's model. The [module](self) has an example.
 #[must_use]
 pub struct Eval<T = ()> {
     agent: Agent<T>,

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::case::Role;
 use super::summary::Table;
 use super::{CaseResult, Comparison, Ending, Metric, Results};
-use crate::printing::{clip, one_line};
+use crate::printing::{clip, in_lines};
 
 const SHOWN_CHARS: usize = 4000;
 const NO_TOOL: &str = "no tool";
@@ -19,8 +19,7 @@ struct Text<'a>(&'a str);
 impl fmt::Display for Text<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (head, marker) = clip(self.0, SHOWN_CHARS);
-        let lines: Vec<_> = head.lines().map(one_line).collect();
-        for character in lines.join("\n").chars() {
+        for character in in_lines(head).chars() {
             match character {
                 '&' | '<' | '>' | '"' | '\'' => write!(f, "&#{};", u32::from(character))?,
                 _ => f.write_char(character)?,

@@ -193,7 +193,11 @@ impl Results {
 
     /// Whether every case was scored, which it is unless one of its requests failed.
     pub fn is_whole(&self) -> bool {
-        self.cases.iter().all(|case| case.failure().is_none())
+        self.unscored() == 0
+    }
+
+    pub(crate) fn unscored(&self) -> usize {
+        self.cases.iter().filter_map(CaseResult::failure).count()
     }
 
     /// Whether every case was scored, and every threshold is met.
@@ -212,15 +216,17 @@ impl Results {
     }
 
     pub(super) fn shortfalls(&self) -> Vec<String> {
-        let unscored = self.cases.iter().filter_map(CaseResult::failure).count();
-        let total = self.cases.len();
+        let (unscored, total) = (self.unscored(), self.cases.len());
         let unscored =
             (unscored > 0).then(|| format!("{unscored} of {total} cases could not be run"));
         let unmet = self.thresholds.iter().filter_map(|(&metric, &minimum)| {
             let wanted = percent(minimum);
             match self.score(metric) {
                 Some(score) if score.rate.value >= minimum => None,
-                Some(score) => Some(format!("{metric} is {}, below {wanted}", score.fraction())),
+                Some(score) => Some(match (metric, score.fraction()) {
+                    (Metric::Passed, got) => format!("{got} cases passed, below {wanted}"),
+                    (_, got) => format!("{metric} is {got}, below {wanted}"),
+                }),
                 None => Some(format!(
                     "{metric} must reach {wanted}, but no case measures it"
                 )),

@@ -120,7 +120,7 @@ impl Results {
     }
 
     /// The lines of the cases that were not scored, by error. One cause often fails them all.
-    pub(super) fn failures(&self) -> BTreeMap<&str, Vec<String>> {
+    fn failures(&self) -> BTreeMap<&str, Vec<String>> {
         let mut failures = BTreeMap::<_, Vec<_>>::new();
         for case in &self.cases {
             if let Some(error) = case.failure() {

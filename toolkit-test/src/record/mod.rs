@@ -14,23 +14,43 @@ use serde_json::Value;
 use toolkit_runtime::Client;
 
 use self::relay::Relay;
-use self::tape::Tape;
+use self::tape::{Tape, io_error};
 use crate::loopback::{Loopback, fail_on_drop};
+use crate::stored;
 
 /// A Responses API on loopback that answers from a file of real exchanges.
 ///
 /// A request gets the reply that was recorded for the same request, streamed or not, so order
 /// and concurrency do not matter. The file holds no headers, addresses or credentials.
 ///
-/// ```no_run
-/// # use toolkit_runtime::Client;
-/// # use toolkit_test::Recorder;
-/// # async fn test() -> Result<(), Box<dyn std::error::Error>> {
-/// // Replays, unless TOOLKIT_RECORD is set.
-/// let recorder = Recorder::from_env("tests/refund.recording.jsonl").await?;
-/// let client: Client = recorder.client(); // Build the agent on this.
+/// ```
+/// # use toolkit_core::{registry, tool};
+/// # use toolkit_runtime::Agent;
+/// # use toolkit_core::Context;
+/// use toolkit_runtime::Outcome;
+/// use toolkit_test::{Recorder, ScriptedServer, Step};
+/// # /// Tell the time.
+/// # #[tool(read_only)]
+/// # async fn get_time() {}
+///
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let folder = tempfile::tempdir()?;
+/// # let (path, tools, ctx) = (folder.path().join("hello.jsonl"), registry![get_time]?, Context::new());
+/// let agent = |it: &Recorder| Agent::builder(it.client(), "scripted", tools.clone()).build();
+///
+/// let server = ScriptedServer::start([Step::answer("Hello.")]).await;
+/// let recorder = Recorder::record(&path, server.client()).await?;
+/// agent(&recorder)?.run("Hi!", &ctx).await?;
+/// drop((recorder, server));
+///
+/// let recorder = Recorder::replay(&path).await?;
+/// let outcome = agent(&recorder)?.run("Hi!", &ctx).await?;
+/// assert!(matches!(outcome, Outcome::Finished(answer) if answer.text() == "Hello."));
 /// # Ok(()) }
 /// ```
+///
+/// In a test, [`from_env`](Self::from_env) picks between the two.
 ///
 /// # Panics
 ///
@@ -102,14 +122,14 @@ impl Recorder {
         Self::start(Tape::extend(path.as_ref())?, Some(upstream)).await
     }
 
-    /// [Replays](Self::replay), unless `TOOLKIT_RECORD` is set to something other than `0`. Then
-    /// it [records](Self::record) from [`Client::from_env`].
+    /// [Replays](Self::replay), unless `TOOLKIT_RECORD=1` is set. Then it
+    /// [records](Self::record) from [`Client::from_env`].
     ///
     /// # Errors
     ///
     /// As those three.
     pub async fn from_env(path: impl AsRef<Path>) -> Result<Self, RecordingError> {
-        if std::env::var_os("TOOLKIT_RECORD").is_some_and(|it| !it.is_empty() && it != "0") {
+        if stored::may_update("TOOLKIT_RECORD") {
             Self::record(path, Client::from_env().map_err(RecordingError::Client)?).await
         } else {
             Self::replay(path).await
@@ -118,10 +138,7 @@ impl Recorder {
 
     async fn start(tape: Tape, upstream: Option<Client>) -> Result<Self, RecordingError> {
         let path = tape.path().to_owned();
-        let failed = |cause| RecordingError::Io {
-            path: path.clone(),
-            cause,
-        };
+        let failed = |cause| io_error(&path, cause);
         // The upstream's key is spent on whoever calls, so only those who were told the URL may.
         let mut token = [0; 16];
         getrandom::fill(&mut token).map_err(|cause| failed(io::Error::other(cause.to_string())))?;

@@ -19,8 +19,7 @@ const LABELS: [&str; 6] = [
 ];
 
 /// Both parts are JSON in one spelling, so that only a change of meaning makes another question.
-/// Questions sort by input, which makes the neighbours of
-/// an unknown one the most like it.
+/// Questions sort by input, which makes the neighbours of an unknown one the most like it.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Question {
     pub(super) input: String,

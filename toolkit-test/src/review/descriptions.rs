@@ -44,7 +44,7 @@ fn shouting(tool: &ToolView) -> Option<Finding> {
 
 fn when(tool: &ToolView) -> Option<Finding> {
     let says_when = regex!(
-        r"(?i)\b(use|useful|prefer|instead|when|whenever|once|only (if|for|after)|if (the user|you|an?)",
+        r"(?i)\b(use|useful|prefer|instead|when|whenever|once|only (if|for|after)|if (the user|you|an?)|after the user",
         r"|call (it|this)|(best|ideal|perfect|good|meant|intended|not) for|for (questions|requests)|helps? with)\b",
     );
     (!says_when.is_match(&tool.description)).then(|| {

@@ -32,7 +32,10 @@ const MAX_LIVE_TOOLS: usize = 20;
 /// async fn delete_draft(#[strict(pattern = "^DRAFT-[0-9]+$")] draft_id: &str) {}
 ///
 /// let review = Review::of(&registry![delete_draft]?);
-/// assert_eq!(review.findings()[0].rule(), Rule::EffectMismatch);
+/// let finding = &review.findings()[0];
+/// assert_eq!(finding.rule(), Rule::EffectMismatch);
+/// assert!(finding.message().ends_with("`delete` says that it cannot be undone"));
+/// assert!(finding.fix().starts_with("declare it `destructive`"));
 ///
 /// // A deleted draft can be restored, so nobody need approve it.
 /// review.allow(Rule::EffectMismatch, "delete_draft").assert_clean();

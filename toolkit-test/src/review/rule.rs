@@ -21,7 +21,7 @@ macro_rules! rules {
             }
 
             /// What goes wrong if the rule is broken.
-            pub fn why(self) -> &'static str {
+            pub(super) fn why(self) -> &'static str {
                 match self { $(Self::$rule => $why,)* }
             }
         }

@@ -5,8 +5,8 @@ mod schema;
 mod tools;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 use std::path::{Path, PathBuf};
-use std::{env, io};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -24,12 +24,29 @@ const UPDATE: &str = "TOOLKIT_UPDATE_SNAPSHOTS";
 /// What saved conversations, evals and callers rely on: each tool's names, effect, description and
 /// input.
 ///
-/// ```no_run
-/// # use toolkit_core::Registry;
-/// # use toolkit_test::Snapshot;
-/// Snapshot::of(&Registry::collect()?).assert_matches("tests/tools.json");
+/// ```
+/// use toolkit_core::{registry, tool};
+/// use toolkit_test::Snapshot;
+///
+/// /// List invoices.
+/// #[tool(read_only)]
+/// async fn find_invoices(#[strict(max = 100)] limit: u8) {}
+///
+/// /// List invoices.
+/// #[tool(read_only, alias = "find_invoices")]
+/// async fn list_invoices(#[strict(max = 50)] limit: u8) {}
+///
+/// let earlier = Snapshot::of(&registry![find_invoices]?);
+/// let changes = Snapshot::of(&registry![list_invoices]?).changes_since(&earlier);
+/// assert_eq!(
+///     changes[0].to_string(),
+///     "breaking: `find_invoices.limit` was narrowed: `maximum` went from 100 to 50",
+/// );
+/// assert!(!changes[1].is_breaking(), "the old name still works");
 /// # Ok::<(), toolkit_core::RegistryError>(())
 /// ```
+///
+/// In a test, [`assert_matches`](Self::assert_matches) compares with a committed file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Snapshot(Stored);
@@ -142,7 +159,7 @@ impl Snapshot {
 
     #[track_caller]
     fn assert(&self, path: &Path, fails: fn(&Change) -> bool) {
-        if env::var_os(UPDATE).is_some_and(|value| value == "1") {
+        if stored::may_update(UPDATE) {
             if let Err(error) = self.save(path) {
                 panic!("{error}");
             }

@@ -97,6 +97,26 @@ fn a_byte_order_mark_crlf_and_blank_lines_change_nothing() {
 }
 
 #[test]
+fn a_tag_has_one_spelling() {
+    let text = r#"{"request": "a", "expected_tool": null, "tags": ["held_out", "c++"]}
+{"request": "b", "expected_tool": null, "tags": ["held_out", "c#"]}
+{"request": "c", "expected_tool": null, "tags": [" Held-out"]}"#;
+    assert_eq!(
+        Cases::parse(text, &tools()).unwrap_err().to_string(),
+        r#"cases:3: the tag " Held-out" is "held_out" on line 1; spell both alike"#
+    );
+}
+
+#[test]
+fn an_indented_array_is_one_error() {
+    let text = "[\n  {\n    \"request\": \"a\"\n  }\n]";
+    assert_eq!(
+        Cases::parse(text, &tools()).unwrap_err().to_string(),
+        "cases:1: a case must be one JSON object on one line (JSON Lines)"
+    );
+}
+
+#[test]
 fn nothing_to_run_is_an_error() {
     let empty = Cases::parse("\n", &tools()).unwrap_err();
     assert_eq!(empty.to_string(), "cases: there are no cases");

@@ -65,7 +65,7 @@ async fn thresholds_decide_and_one_that_nothing_measures_fails() {
         .await;
     let agent = builder(&server).build().unwrap();
     for (threshold, verdict) in [
-        (None, "Failed: passed is 9/10, below 95%."),
+        (None, "Failed: 9/10 cases passed, below 95%."),
         (Some((Metric::FirstTool, 0.9)), "Passed."),
         (
             Some((Metric::FirstTool, 0.901)),

@@ -164,6 +164,7 @@ fn descriptions() {
         &bare,
         &[
             "Use it for one known id.",
+            "Delete an order after the user confirms its id.",
             "For many, prefer `list_orders`.",
         ]
         .map(described),
