@@ -18,8 +18,9 @@ pub struct Customer {
     pub email: String,
 }
 
-/// Find customers by part of their name or email address. Use it to get a customer id. Returns 10
-/// at a time, each with its id, name and email address.
+/// Find a customer's account by name or email address. Use it first whenever a request names a
+/// person or an email address, to get their CUS- id. Returns 10 at a time, each with its id, name
+/// and email address.
 #[tool(read_only, group = "support")]
 pub async fn search_customers(
     #[inject] db: &SqlitePool,

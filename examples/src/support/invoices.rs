@@ -40,8 +40,9 @@ pub struct Refund {
     pub amount_cents: u32,
 }
 
-/// Look up one invoice by its id. Returns its state, amount and what has been refunded. To see a
-/// customer's invoices, use `list_invoices`.
+/// Look up one invoice by its INV- id. Use it only when the request contains that id. Returns its
+/// state, amount and what has been refunded. With a CUS- id use `list_invoices`, and with a name or
+/// email address use `search_customers`.
 #[tool(read_only, group = "support")]
 pub async fn get_invoice(
     #[inject] db: &SqlitePool,
@@ -51,14 +52,15 @@ pub async fn get_invoice(
     find(db, tenant, invoice_id).await
 }
 
-/// List a customer's invoices, newest first. For one known invoice, use `get_invoice`. Returns each
+/// List the invoices (bills, charges) of the customer with a CUS- id, newest first. Use it for any
+/// question about that customer's billing; for one known INV- id, use `get_invoice`. Returns each
 /// one's id, date, state, amount and what has been refunded.
 #[tool(read_only, group = "support")]
 pub async fn list_invoices(
     #[inject] db: &SqlitePool,
     #[inject(|s: &Session| &s.tenant)] tenant: &str,
     #[strict(pattern = "^CUS-[0-9]+$")] customer_id: &str,
-    /// Null for every state.
+    /// Unpaid is `open`. Null for every state.
     state: Option<InvoiceState>,
     #[strict(min = 1, max = 50, default = 10)] limit: u8,
     /// The previous page's `next_cursor`, or null for the first page.
@@ -87,8 +89,9 @@ pub async fn list_invoices(
     Ok(page(rows, limit, |invoice: &Invoice| &invoice.invoice_id))
 }
 
-/// Send money back for one paid invoice, in full or in part. Use it when the user asks for a
-/// refund. It cannot be undone, and a person approves it first. Returns the refund's id.
+/// Send money back for one paid invoice, in full or in part. Use it only when the user asks for a
+/// new refund of an INV- id. It cannot be undone, and a person approves it first. Returns the
+/// refund's id.
 #[tool(destructive, group = "support", preview = preview_refund(db, session, invoice_id, amount_cents))]
 pub async fn refund_invoice(
     #[inject] db: &SqlitePool,

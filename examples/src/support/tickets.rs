@@ -46,8 +46,8 @@ pub async fn get_ticket(
     Ok(ticket.ok_or_else(no_such_ticket)?)
 }
 
-/// Set a ticket's state: solved once the customer has what they asked for, or escalated if a
-/// manager must take over. The customer is not told.
+/// Update the state of the ticket with a TCK- id: solved once it is done, or escalated if a manager
+/// must take over. The customer is not told.
 #[tool(idempotent, group = "support")]
 pub async fn set_ticket_state(
     #[inject] db: &SqlitePool,

@@ -1,7 +1,7 @@
 //! The support desk with a real model. These assert on calls, because prose varies.
 //!
 //! ```sh
-//! OPENAI_MODEL=.. OPENAI_API_KEY=.. cargo test -p toolkit-examples live_ -- --ignored --nocapture
+//! OPENAI_MODEL=.. OPENAI_API_KEY=.. cargo test -p toolkit-examples live:: -- --ignored --nocapture
 //! ```
 
 use std::collections::BTreeSet;

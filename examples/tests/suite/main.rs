@@ -2,6 +2,7 @@
 
 mod chat;
 mod conversation;
+mod evals;
 mod jobs;
 mod live;
 mod programs;
