@@ -70,7 +70,7 @@ impl Section {
     fn under(title: &str) -> Self {
         match title.to_lowercase().as_str() {
             "arguments" | "args" | "parameters" | "params" => Self::Arguments,
-            "panics" | "safety" | "cancel safety" => Self::ForProgrammers,
+            "errors" | "panics" | "safety" | "cancel safety" => Self::ForProgrammers,
             title if title.starts_with("example") => Self::ForProgrammers,
             _ => Self::Prose,
         }

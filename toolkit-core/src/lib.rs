@@ -130,6 +130,10 @@ const MAX_NAME: usize = 64;
 
 type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
 
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
+
 /// For generated code only. Nothing here is stable.
 #[doc(hidden)]
 pub mod __private {
@@ -149,6 +153,7 @@ pub mod __private {
     };
     pub use crate::tool::{
         Call, Declaration, Decoded, Input, Options, Registration, Running, Summary, function_id,
+        preview,
     };
     pub use crate::{Effect, Injection, Shape, StrictSchema};
 
@@ -159,5 +164,6 @@ pub mod __private {
             Boxed as _, BoxedLocal as _, Loggable as _, NotDirect as _, NotResult as _,
             NotSerialize as _, NotStrict as _, Opaque as _, OptedIn as _,
         };
+        pub use crate::tool::NotFuture as _;
     }
 }

@@ -40,7 +40,7 @@ impl Docs {
             !(in_code || is_fence || line.is_empty())
         });
         first.is_some_and(|line| {
-            ["# Example", "# Arguments"]
+            ["# Example", "# Arguments", "# Errors", "# Panics"]
                 .iter()
                 .any(|it| line.starts_with(it))
         }) || prose.next().is_none()

@@ -27,7 +27,7 @@ use proc_macro::TokenStream;
 /// | `alias = "x"` | An old name that still dispatches; may be repeated |
 /// | `group = "x"` | For `Registry::group` |
 /// | `summary = "Refund {id}"` | What an approver reads |
-/// | `preview = path(a, b)` | An async function of these parameters, or of all without the brackets, that writes the summary |
+/// | `preview = path(a, b)` | A function, async or not, of these parameters, or of all without the brackets, that writes the summary |
 /// | `timeout = "30s"` | In `ms`, `s`, `m` or `h`, or a constant `Duration` |
 /// | `max_output = 5000` | The cap on the output, in characters |
 /// | `truncation_hint = ".."` | How to get the rest of a cut result; `{shown}` is its length |

@@ -100,7 +100,12 @@ pub(crate) fn detach(tokens: impl ToTokens, self_type: Option<&Type>) -> TokenSt
                 Ident::new("_", ident.span()).into()
             }
             TokenTree::Ident(ident) if ident == "Self" && self_type.is_some() => {
-                Group::new(proc_macro2::Delimiter::None, self_type.to_token_stream()).into()
+                // An error about it belongs where `Self` stands, and not at the `impl`.
+                let own = self_type.to_token_stream().into_iter().map(|mut token| {
+                    token.set_span(token.span().located_at(ident.span()));
+                    token
+                });
+                Group::new(proc_macro2::Delimiter::None, own.collect()).into()
             }
             TokenTree::Group(group) => {
                 let mut detached = Group::new(group.delimiter(), detach(group.stream(), self_type));

@@ -56,7 +56,7 @@ fn a_description_has_no_examples_code_or_link_syntax() {
     assert_eq!(
         registry.tools()[0].description(),
         "Moves stock between two bins, like `starred` or the guide. Weights are in [0, 1], and `rows[0]` is the first.\n\
-         Limits:\n- at most ten at once\n- never at night\nErrors:\nIf a bin is full."
+         Limits:\n- at most ten at once\n- never at night"
     );
     let properties = schema(&registry)["properties"].take();
     let described =

@@ -217,6 +217,27 @@ async fn a_preview_writes_the_summary_or_refuses_the_call() {
     assert!(!format!("{panicked:?}").contains("secret"));
 }
 
+/// Shreds files.
+#[tool(destructive, preview = describe_shredding)]
+async fn shred(#[inject(|name: &String| name)] _clerk: &str, _files: &[u8], _bins: &mut [u8]) {}
+
+fn describe_shredding(clerk: &str, files: &[u8], bins: &mut [u8]) -> String {
+    format!("{clerk} shreds {files:?} into {bins:?}")
+}
+
+#[tokio::test]
+async fn a_preview_need_not_be_async_and_borrows_as_the_tool_does() {
+    let ctx = Context::new().with("Ann".to_owned());
+    let output = registry![shred]
+        .unwrap()
+        .call("shred", r#"{"files":[1,2],"bins":[3]}"#, &ctx)
+        .await;
+    assert_eq!(
+        output.proposal().unwrap().summary(),
+        "Ann shreds [1, 2] into [3]"
+    );
+}
+
 /// Posts a parcel.
 #[tool(destructive, preview = describe_parcel(to, ctx))]
 async fn post_parcel(#[inject] ctx: &Context, _grams: u32, to: &str) -> String {

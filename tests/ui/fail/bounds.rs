@@ -38,12 +38,8 @@ async fn shares() {
 #[tool(read_only)]
 async fn projects(#[inject(|size: &u8| *size)] _name: &str) {}
 
-/// Has a preview with other parameters.
-#[tool(destructive, preview = describe)]
-async fn sends(_draft_id: u32) {}
-
-async fn describe(_draft_id: String) -> String {
-    String::new()
-}
+/// Lends what it should clone.
+#[tool(read_only)]
+async fn lends(#[inject(|names: &(String, String)| &names.0)] _name: String) {}
 
 fn main() {}

@@ -51,6 +51,12 @@ async fn undescribed() {}
 #[tool(read_only)]
 async fn only_an_example() {}
 
+/// # Errors
+///
+/// This is for programmers.
+#[tool(read_only)]
+async fn only_errors() {}
+
 /// Lists what it does not have.
 #[tool(destructive, preview = describe(draft, note, note))]
 async fn misnames(draft_id: u8, note: &str) -> String {

@@ -6,6 +6,12 @@ fn blocking() -> u8 {
     0
 }
 
+/// Is async in all but name.
+#[tool(read_only)]
+fn desugared() -> impl Future<Output = u8> {
+    async { 0 }
+}
+
 /// Is generic.
 #[tool(read_only)]
 async fn tally<S: Default>(#[inject] _store: &S) {}

@@ -32,7 +32,8 @@ pub(crate) use self::size::Size;
     note = "for a value that your application supplies, mark the parameter `#[inject]`",
     note = "in place of a map, take a list of pairs: a `Vec` of structs with a key and a value",
     note = "in place of a tuple or a JSON `Value`, take a struct with named fields",
-    note = "for a foreign type, name the type whose JSON it reads: `#[strict(as = String)]`"
+    note = "for a type of `uuid`, `chrono`, `jiff`, `time`, `url` or `rust_decimal`, turn on the feature of that name in `toolkit-core`",
+    note = "for another foreign type, name the type whose JSON it reads: `#[strict(as = String)]`"
 )]
 pub trait StrictSchema {
     /// The JSON that this type is read from.

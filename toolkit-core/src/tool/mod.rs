@@ -3,6 +3,7 @@
 mod call;
 mod declaration;
 mod dispatch;
+mod preview;
 mod summary;
 
 use std::panic::Location;
@@ -20,6 +21,7 @@ pub use self::declaration::{
     Declaration, Input, Options, Registration, Running, Summary, function_id,
 };
 pub(crate) use self::dispatch::approval_is_void;
+pub use self::preview::{NotFuture, preview};
 use crate::docs::Docs;
 use crate::plan::Plan;
 use crate::{Context, ContextError, Effect, Injection, MAX_NAME, Registry, Waiver};

@@ -42,6 +42,8 @@ pub(super) enum Passing {
     Value,
     Reference,
     MutableReference,
+    Slice,
+    MutableSlice,
     OptionalReference,
     OptionalSlice,
 }
@@ -57,6 +59,8 @@ pub(super) enum Access {
 pub(super) struct Projection {
     pub(super) pattern: TokenStream,
     pub(super) body: TokenStream,
+    /// The type of the parameter.
+    pub(super) target: TokenStream,
     /// The body could be a reference to a value that it makes, as `&s.id.to_string()` is.
     pub(super) may_lend_temporary: bool,
 }
@@ -151,7 +155,7 @@ impl<'a> Parameter<'a> {
             if let Some(strict) = find("strict") {
                 errors.at(strict, "an injected value does not come from the model, so `#[strict]` does not apply to it");
             }
-            let (source, projection) = projection(inject, self_type)?.unzip();
+            let (source, projection) = projection(inject, &written, self_type)?.unzip();
             let (access, ty) = injected(&source.unwrap_or(written));
             (ty, Origin::Injected { access, projection })
         } else {
@@ -221,6 +225,7 @@ fn injected(ty: &Type) -> (Access, Type) {
 /// The source type and the closure of an `#[inject]` that has one.
 fn projection(
     inject: &Attribute,
+    target: &Type,
     self_type: Option<&Type>,
 ) -> syn::Result<Option<(Type, Projection)>> {
     if matches!(inject.meta, Meta::Path(_)) {
@@ -242,6 +247,7 @@ fn projection(
     let projection = Projection {
         pattern: source.pat.to_token_stream(),
         body: detach(&closure.body, self_type),
+        target: target.to_token_stream(),
         may_lend_temporary: match &*closure.body {
             Expr::MethodCall(_) => false,
             Expr::Reference(reference) => !is_place(&reference.expr),
@@ -291,6 +297,8 @@ fn decoded(ty: &Type) -> syn::Result<(Passing, Type)> {
         _ => (false, target.clone()),
     };
     Ok(match optional {
+        None if is_slice && reference.mutability.is_some() => (Passing::MutableSlice, owner),
+        None if is_slice => (Passing::Slice, owner),
         None if reference.mutability.is_some() => (Passing::MutableReference, owner),
         None => (Passing::Reference, owner),
         Some(_) => {

@@ -1,7 +1,7 @@
 //! `preview = describe`, or `preview = describe(db, draft_id)`.
 
 use proc_macro2::{Ident, TokenStream};
-use quote::quote_spanned;
+use quote::quote;
 use syn::ext::IdentExt;
 use syn::parse::{Parse, ParseStream};
 use syn::spanned::Spanned;
@@ -9,7 +9,7 @@ use syn::{ExprPath, Token, Type, parenthesized, token};
 
 use super::parameter::Parameter;
 use crate::errors::{Errors, suggest};
-use crate::spelling::detach;
+use crate::spelling::{call_at, detach};
 
 pub(super) struct Preview {
     function: ExprPath,
@@ -20,6 +20,11 @@ pub(super) struct Preview {
 impl Parse for Preview {
     fn parse(input: ParseStream<'_>) -> syn::Result<Self> {
         let function = input.parse()?;
+        if input.peek(Token![.]) {
+            return Err(input.error(
+                "name a method by its path, and list `self` like any parameter: `Self::describe(self, id)`",
+            ));
+        }
         if !input.peek(token::Paren) {
             return Ok(Self {
                 function,
@@ -68,7 +73,13 @@ impl Preview {
         }
         let function = detach(&self.function, self_type);
         let arguments = taken.iter().map(|index| &arguments[*index]);
-        (errors.count() == before)
-            .then(|| quote_spanned!(function.span()=> #function(#(#arguments)*)))
+        let arguments = quote!((#(#arguments)*), #function);
+        let returned = call_at(&self.function, quote!(__toolkit::preview), &arguments);
+        let described = Ident::new("described", self.function.span());
+        // Unlike `let`, a `match` keeps alive the temporaries that the arguments borrow.
+        let call = quote!(match #returned {
+            __returned => __toolkit::probe(&__returned).#described(__returned),
+        });
+        (errors.count() == before).then_some(call)
     }
 }

@@ -9,7 +9,7 @@ use syn::spanned::Spanned;
 use syn::{ReturnType, Signature};
 
 use super::parameter::{Access, Origin, Parameter, Passing, Projection};
-use crate::spelling::call_at;
+use crate::spelling::{call_at, mentions};
 
 /// `preview` makes the call of the tool's preview, if it has one, from the tool's arguments.
 pub(super) fn function(
@@ -51,8 +51,8 @@ pub(super) fn function(
         ReturnType::Default => sig.ident.span(),
     };
     let mut future = quote!(#path(#(#arguments)*));
-    if sig.asyncness.is_none() {
-        // That has been reported, and should cause no second error.
+    // A missing `async` has been reported, and should cause no second error.
+    if sig.asyncness.is_none() && !mentions(&sig.output, &["Future".to_owned()]) {
         future = quote!(::core::future::ready(#future));
     }
     let mut invoke = record(&future, returned);
@@ -115,6 +115,8 @@ impl Steps {
                     Passing::Value => quote_spanned!(span=> #local.take()),
                     Passing::Reference => quote!(&#local.take()),
                     Passing::MutableReference => quote!(&mut #local.take()),
+                    Passing::Slice => quote!(&*#local.take()),
+                    Passing::MutableSlice => quote!(&mut *#local.take()),
                     Passing::OptionalReference => quote!(#local.take().as_ref()),
                     Passing::OptionalSlice => quote!(#local.take().as_deref()),
                 }
@@ -131,12 +133,19 @@ impl Steps {
                         quote!(#local.get())
                     }
                 };
-                let Some(Projection { pattern, body, .. }) = projection else {
+                let Some(Projection {
+                    pattern,
+                    body,
+                    target,
+                    ..
+                }) = projection
+                else {
                     return value;
                 };
                 let projected = format_ident!("__projected_{index}", span = body.span());
-                self.prepare
-                    .extend(quote!(#cfg let #projected = { let #pattern = #value; #body };));
+                self.prepare.extend(
+                    quote!(#cfg let #projected: #target = { let #pattern = #value; #body };),
+                );
                 projected.into_token_stream()
             }
         }
