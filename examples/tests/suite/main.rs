@@ -6,6 +6,7 @@ mod evals;
 mod jobs;
 mod live;
 mod programs;
+mod small;
 mod subcommands;
 mod tools;
 
