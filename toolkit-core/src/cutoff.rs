@@ -9,7 +9,8 @@ use crate::{Effect, ToolError};
 /// assert!(Cutoff::Timeout.error(Effect::Idempotent).is_retryable());
 /// assert!(Cutoff::Timeout.error(Effect::Destructive).is_outcome_unknown());
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Cutoff {
     /// The call took too long.
     Timeout,

@@ -257,7 +257,7 @@ impl fmt::Debug for Registry {
 }
 
 /// A [`Registry`] cannot be built. The message has the source locations or the likely cause.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct RegistryError(String);
 
 impl fmt::Display for RegistryError {

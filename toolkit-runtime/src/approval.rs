@@ -124,7 +124,7 @@ impl Decision {
 /// # let (first, second) = ("a", "b");
 /// let decisions = Decisions::new().approve(first).deny(second, "Too much.").by("manager-3");
 /// ```
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
 pub struct Decisions {
     denials: Vec<(String, Option<String>)>,

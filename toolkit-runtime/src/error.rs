@@ -15,6 +15,13 @@ pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 /// run carries the [conversation](Self::conversation) and [usage](Self::usage) so far, and
 /// [`proceed`](Self::proceed) picks the run up from there. It serialises without them, and
 /// without its source.
+///
+/// ```
+/// use toolkit_runtime::{Client, ErrorKind};
+///
+/// let error = Client::builder().base_url("not a URL").build().unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Config);
+/// ```
 #[derive(Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Error(Box<Inner>);

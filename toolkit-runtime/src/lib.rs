@@ -4,18 +4,21 @@
 //! answer. Reads overlap, writes run alone and in order, and a destructive call pauses the run
 //! until a person has decided.
 //!
-//! ```no_run
-//! use toolkit_core::{Context, Registry, tool};
-//! use toolkit_runtime::{Agent, Client, Decisions, Outcome};
+//! ```
+//! use toolkit_core::{Context, registry, tool};
+//! use toolkit_runtime::{Agent, Decisions, Outcome};
 //!
 //! /// Send money back for one paid invoice.
 //! #[tool(destructive, summary = "Refund {invoice_id}")]
 //! async fn refund_invoice(invoice_id: String) {}
 //!
-//! # fn ask(_: &str) -> bool { false }
+//! # fn ask(summary: &str) -> bool { summary == "Refund INV-7" }
+//! # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/doctest.rs"));
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let agent = Agent::builder(Client::from_env()?, "gpt-6-luna", Registry::collect()?).build()?;
+//! # let client = scripted([calls("refund_invoice", r#"{"invoice_id": "INV-7"}"#), says("Refunded.")]);
+//! // `client` is `Client::from_env()?` in a program, and a scripted one in these docs.
+//! let agent = Agent::builder(client, "gpt-6-luna", registry![refund_invoice]?).build()?;
 //! let ctx = Context::new().owner("acme/user-17");
 //!
 //! let mut outcome = agent.run("Refund INV-7", &ctx).await?;
@@ -30,9 +33,7 @@
 //!     }
 //!     outcome = agent.resume(pause.id(), decisions, &ctx).await?;
 //! }
-//! if let Outcome::Finished(answer) = outcome {
-//!     println!("{}", answer.text());
-//! }
+//! assert!(matches!(outcome, Outcome::Finished(answer) if answer.text() == "Refunded."));
 //! # Ok(()) }
 //! ```
 //!

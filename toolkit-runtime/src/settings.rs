@@ -47,7 +47,7 @@ pub enum ToolSearch {
 }
 
 /// How hard a reasoning model thinks. Each model takes some of these.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the names are the API's, in rising order")]
@@ -62,7 +62,7 @@ pub enum ReasoningEffort {
 }
 
 /// How much of its reasoning a model describes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ReasoningSummary {

@@ -19,5 +19,6 @@ mod state;
 mod stores;
 mod streaming;
 mod telemetry;
+mod traits;
 mod typed;
 mod undecided;

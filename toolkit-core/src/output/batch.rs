@@ -15,20 +15,20 @@ use crate::ToolError;
 /// assert_eq!(json["status"], "partial_failure");
 /// assert_eq!(json["failures"][0]["id"], "bob");
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Batch<T> {
     results: Vec<Success<T>>,
     failures: Vec<Failure>,
 }
 
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 struct Success<T> {
     id: String,
     result: T,
 }
 
-#[derive(Clone, Debug, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 struct Failure {
     id: String,
     #[serde(flatten)]
@@ -81,10 +81,16 @@ impl<T> Default for Batch<T> {
 impl<T, I: Into<String>, E: Into<ToolError>> FromIterator<(I, Result<T, E>)> for Batch<T> {
     fn from_iter<Items: IntoIterator<Item = (I, Result<T, E>)>>(items: Items) -> Self {
         let mut batch = Self::new();
-        for (id, result) in items {
-            batch.push(id, result);
-        }
+        batch.extend(items);
         batch
+    }
+}
+
+impl<T, I: Into<String>, E: Into<ToolError>> Extend<(I, Result<T, E>)> for Batch<T> {
+    fn extend<Items: IntoIterator<Item = (I, Result<T, E>)>>(&mut self, items: Items) {
+        for (id, result) in items {
+            self.push(id, result);
+        }
     }
 }
 

@@ -15,6 +15,22 @@ use crate::wire::toolset::Toolset;
 use crate::{AuditEntry, Client, Error, NextStep, PendingCall, ToolSearch, Tools, Verdict};
 
 /// Sets up an [`Agent`].
+///
+/// ```
+/// # use toolkit_runtime::{Agent, Outcome, StopReason};
+/// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/doctest.rs"));
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let (client, ctx) = (scripted([calls("count_shelves", "{}")]), toolkit_core::Context::new());
+/// # let registry = toolkit_core::registry![count_shelves]?;
+/// let agent = Agent::builder(client, "gpt-6-luna", registry)
+///     .instructions("You keep a warehouse.")
+///     .max_steps(1)
+///     .build()?;
+///
+/// let outcome = agent.run("How many shelves are there?", &ctx).await?;
+/// assert!(matches!(outcome, Outcome::Stopped(stop) if *stop.reason() == StopReason::StepLimit));
+/// # Ok(()) }
+/// ```
 #[must_use]
 pub struct AgentBuilder {
     client: Client,

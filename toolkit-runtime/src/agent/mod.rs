@@ -20,6 +20,19 @@ use crate::{
 /// A model with tools. It is cheap to clone, and serves any number of runs at once.
 ///
 /// `T` is the type of its [typed answers](Self::answering), if it gives any.
+///
+/// ```
+/// use toolkit_core::{Context, registry};
+/// use toolkit_runtime::{Agent, Outcome};
+///
+/// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/doctest.rs"));
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let client = scripted([calls("count_shelves", "{}"), says("Twelve.")]);
+/// let agent = Agent::builder(client, "gpt-6-luna", registry![count_shelves]?).build()?;
+/// let outcome = agent.run("How many shelves are there?", &Context::new()).await?;
+/// assert!(matches!(outcome, Outcome::Finished(answer) if answer.text() == "Twelve."));
+/// # Ok(()) }
+/// ```
 pub struct Agent<T = ()> {
     shared: Arc<Shared>,
     answer_format: Option<Arc<AnswerFormat>>,
@@ -58,17 +71,17 @@ impl Agent {
     /// The type's schema is sent as `text.format`, and each answer is checked against it. One that
     /// does not fit goes back to the model with its problems, at most twice.
     ///
-    /// ```no_run
+    /// ```
     /// # use toolkit_core::{Context, StrictSchema};
-    /// # use toolkit_runtime::{Agent, Error, Outcome};
+    /// # use toolkit_runtime::Outcome;
     /// #[derive(serde::Deserialize, StrictSchema)]
     /// struct Triage { urgent: bool }
     ///
-    /// # async fn triage(agent: Agent, ctx: Context) -> Result<(), Error> {
+    /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/doctest.rs"));
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let (agent, ctx) = (agent([says(r#"{"urgent": true}"#)]), Context::new());
     /// let outcome = agent.answering::<Triage>().run("Triage ticket 7.", &ctx).await?;
-    /// if let Outcome::Finished(answer) = outcome {
-    ///     println!("urgent: {}", answer.value().urgent);
-    /// }
+    /// assert!(matches!(outcome, Outcome::Finished(answer) if answer.value().urgent));
     /// # Ok(()) }
     /// ```
     pub fn answering<T: StrictSchema + DeserializeOwned + 'static>(&self) -> Agent<T> {
@@ -114,11 +127,34 @@ impl<T> Agent<T> {
     ///
     /// If the conversation has a live pause, it is closed first: results so far are kept, and the
     /// other calls get `not_run`.
+    ///
+    /// # Panics
+    ///
+    /// If it is polled outside a tokio runtime with I/O and timers, as `#[tokio::main]` sets up.
     pub fn run(&self, input: impl Into<Input>, ctx: &Context) -> Running<T> {
         self.start(self.session(ctx), input.into())
     }
 
     /// As [`run`](Self::run), as a stream of events. Reads start while the model is still writing.
+    ///
+    /// ```
+    /// # use toolkit_runtime::Event;
+    /// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/doctest.rs"));
+    /// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+    /// # let agent = agent([calls("count_shelves", "{}"), says("Twelve.")]);
+    /// # let ctx = toolkit_core::Context::new();
+    /// let mut shown = String::new();
+    /// let mut events = agent.stream("How many shelves are there?", &ctx);
+    /// while let Some(event) = events.next().await {
+    ///     match event? {
+    ///         Event::CallStarted(call) => shown += &format!("[{}] ", call.tool()),
+    ///         Event::Text(text) => shown += &text,
+    ///         _ => {}
+    ///     }
+    /// }
+    /// assert_eq!(shown, "[count_shelves] Twelve.");
+    /// # Ok(()) }
+    /// ```
     pub fn stream(&self, input: impl Into<Input>, ctx: &Context) -> Events<T> {
         Events::new(self.session(ctx), |session| {
             self.start(session, input.into())

@@ -21,6 +21,12 @@ const MIN_SECRET: usize = 8;
 /// A connection pool and credentials for a Responses API server. It is cheap to clone.
 ///
 /// The key never shows in `Debug` output, errors or logs, and redirects are not followed.
+///
+/// ```
+/// let client = toolkit_runtime::Client::new("a-key-of-your-own")?; // or `from_env`, or `builder`
+/// assert!(!format!("{client:?}").contains("a-key-of-your-own"));
+/// # Ok::<(), toolkit_runtime::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Client(Arc<Config>);
 

@@ -26,6 +26,20 @@ use crate::{Error, ErrorKind, id};
 /// A clone is the same conversation, with at most one pause and one writing run at a time. A turn
 /// on an older copy starts after any later run that wrote or paused. To go back, or to use one as
 /// the start of several, [`fork`](Self::fork) it.
+///
+/// ```
+/// # use toolkit_runtime::{Conversation, Input};
+/// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/doctest.rs"));
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let (agent, ctx) = (agent([says("Hello, Ann."), says("Ann.")]), toolkit_core::Context::new());
+/// let first = agent.run("I am Ann.", &ctx).await?;
+/// let saved = serde_json::to_string(first.conversation())?;
+///
+/// let conversation: Conversation = serde_json::from_str(&saved)?;
+/// let second = agent.run(Input::new("Who am I?").after(conversation), &ctx).await?;
+/// assert_eq!(second.conversation().len(), 4);
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Conversation {
     version: Version<1>,

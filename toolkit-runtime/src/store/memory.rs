@@ -9,6 +9,18 @@ use super::{Record, Store, StoreError};
 ///
 /// When it is full it drops finished runs, soonest to expire first. If all are live it refuses
 /// new ones, and never loses a pause.
+///
+/// ```
+/// # use toolkit_runtime::Agent;
+/// use toolkit_runtime::store::MemoryStore;
+///
+/// # include!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/doctest.rs"));
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// # let (client, registry) = (scripted([]), toolkit_core::registry![count_shelves]?);
+/// let store = MemoryStore::with_capacity(1_000, 64 << 20);
+/// let agent = Agent::builder(client, "gpt-6-luna", registry).store(store).build()?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct MemoryStore(Arc<Mutex<Records>>);
 
