@@ -21,6 +21,6 @@ pub use crate::http::HttpService;
 pub use crate::server::Server;
 pub use crate::stdio::Error;
 
-#[cfg(doctest)]
+#[cfg(all(doctest, feature = "http"))]
 #[doc = include_str!(concat!("../", env!("CARGO_PKG_README")))]
 struct Manual;

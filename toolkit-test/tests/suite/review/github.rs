@@ -22,7 +22,8 @@ fn the_github_mcp_server_gets_the_counts_in_the_manual() {
     let findings = Review::of_definitions(&definitions).unwrap().findings();
     println!("{findings}");
 
-    let manual = include_str!("../../../../docs/review.md");
+    let manual = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/review.md");
+    let manual = fs::read_to_string(manual).unwrap();
     let (_, measured) = manual.split_once("## How often it is wrong").unwrap();
     for rule in Rule::ALL {
         let row = measured
