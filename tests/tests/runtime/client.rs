@@ -106,6 +106,21 @@ async fn the_key_shows_nowhere_even_if_the_server_echoes_it() {
 }
 
 #[tokio::test]
+async fn a_placeholder_key_is_hidden_only_where_it_is_a_word() {
+    let code = "context_length_exceeded";
+    let body = json!({"error": {"message": "The text of 'x' is too long.", "code": code}});
+    let step = Step::raw(400, "application/json", body.to_string());
+    let server = ScriptedServer::start([step]).await;
+    let error = run(client_of(&server).api_key("x")).await.unwrap_err();
+    assert_eq!(error.code(), Some(code));
+    assert!(
+        error
+            .message()
+            .ends_with("The text of '[redacted]' is too long.")
+    );
+}
+
+#[tokio::test]
 async fn a_redirect_is_not_followed() {
     let elsewhere = ScriptedServer::start([]).await;
     for status in [302, 307] {

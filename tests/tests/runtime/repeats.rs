@@ -71,3 +71,11 @@ async fn a_call_that_is_put_off_twice_is_not_called_a_failure() {
     assert_eq!(output(&server, 4), output(&server, 2));
     assert_eq!(hints(&server), [false; 6]);
 }
+
+#[tokio::test]
+async fn a_call_past_the_turns_limit_is_not_searched_for_a_near_match() {
+    let script = [turn([("got", 1), ("got", 2)]), done()];
+    let (server, agent, depot) = stage_with(script, |it| it.max_calls_per_turn(1)).await;
+    finished(agent.run("Go.", &depot.ctx()).await);
+    assert_eq!(results(&server), ["unknown_tool", "not_run"]);
+}

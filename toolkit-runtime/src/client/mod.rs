@@ -98,8 +98,23 @@ impl Client {
 
 fn blot_out<'a>(text: &str, secrets: impl Iterator<Item = &'a String>) -> String {
     secrets.fold(text.to_owned(), |text, secret| {
-        text.replace(secret, "[redacted]")
+        let (mut blotted, mut copied) = (String::new(), 0);
+        for (start, _) in text.match_indices(secret) {
+            let end = start + secret.len();
+            // A placeholder such as `x` is also a part of words and codes.
+            let is_in_word =
+                text[..start].ends_with(is_of_a_word) || text[end..].starts_with(is_of_a_word);
+            if secret.len() >= MIN_SECRET || !is_in_word {
+                blotted.extend([&text[copied..start], "[redacted]"]);
+                copied = end;
+            }
+        }
+        blotted + &text[copied..]
     })
+}
+
+fn is_of_a_word(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
 }
 
 impl fmt::Debug for Client {

@@ -167,15 +167,16 @@ impl Machine {
 
     /// Returns whether the call may go ahead.
     fn admit_call(&mut self, id: String, requested: RequestedCall, offer: &Offer) -> bool {
-        let tool = self.plan.toolset.registry.resolve(&requested.name);
-        let name = tool
-            .as_ref()
-            .map_or_else(|_| valid_name(&requested.name), |it| it.name().into());
+        let (registry, index) = (&self.plan.toolset.registry, self.run.turn.slots.len());
+        let tool = registry.get(&requested.name);
+        let name = tool.map_or_else(|| valid_name(&requested.name), |it| it.name().into());
         let name = name.into_owned();
-        let mistake = tool
-            .and_then(|tool| self.permit(tool, &requested, offer))
-            .err();
-        let index = self.run.turn.slots.len();
+        let mistake = match tool {
+            Some(tool) => self.permit(tool, &requested, offer).err(),
+            // Thousands of searches for a near match would hold up the thread.
+            None if index >= self.plan.limits.calls_per_turn => None,
+            None => registry.resolve(&requested.name).err(),
+        };
         self.run.turn.slots.push(Slot {
             call: Call::new(CallData {
                 id,
