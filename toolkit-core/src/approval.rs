@@ -1,3 +1,5 @@
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::Tool;
@@ -27,7 +29,7 @@ const FORMAT: u32 = 1;
 /// assert_eq!(output.text(), "success");
 /// # Ok(()) }
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Proposal {
     version: u32,
     tool: String,
@@ -73,6 +75,14 @@ impl Proposal {
     /// Records a yes.
     pub fn approve(self) -> Approval {
         Approval(self)
+    }
+}
+
+impl fmt::Debug for Proposal {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Proposal")
+            .field("tool", &self.tool)
+            .finish_non_exhaustive()
     }
 }
 

@@ -218,6 +218,8 @@ direct! {
     Box<str>, Arc<str>, Arc<String> => |text, limits| Ok(Output::of_text(Cow::Borrowed(&text), limits));
     Content => |content, limits| Output::of_content(content, limits);
     Attachment => |only, limits| Output::of_content(Content::default().attach(only), limits);
+    Option<Content> => |content, limits| Output::of_content(content.unwrap_or_else(|| Content::new("null")), limits);
+    Option<Attachment> => |only, limits| Output::of_content(only.map_or_else(|| Content::new("null"), |only| Content::default().attach(only)), limits);
     Vec<Attachment> => |attachments, limits| Output::of_content(Content { attachments, ..Content::default() }, limits);
 }
 

@@ -53,7 +53,10 @@ impl Member<'_> {
         {
             return refused();
         }
-        let shape = shape_of(described);
+        let mut shape = shape_of(described);
+        if self.strict.stand_in.is_some() {
+            shape = standing_in(&shape);
+        }
         if self.recursive || self.strict.recursive.is_some() {
             return self
                 .strict
@@ -77,6 +80,11 @@ impl Member<'_> {
 
 pub(crate) fn shape_of(ty: &Type) -> TokenStream {
     quote_spanned!(ty.span()=> <#ty as __toolkit::StrictSchema>::SHAPE)
+}
+
+/// Marks `shape` as that of a type which checks its value by itself.
+pub(crate) fn standing_in(shape: &TokenStream) -> TokenStream {
+    quote!(&__toolkit::Shape::standing_in(#shape))
 }
 
 /// The shape of something whose error has been reported.

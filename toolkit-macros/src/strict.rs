@@ -272,7 +272,9 @@ fn number(value: &Expr) -> syn::Result<TokenStream> {
             quote!(__toolkit::Number::Float(#sign #size))
         }
         Some(_) => return Err(syn::Error::new_spanned(value, "expected a number")),
-        None => quote!(__toolkit::Number::of((#value) as i128, (#value) as f64)),
+        None => {
+            quote!(__toolkit::Number::of((#value) as i128, (#value) as f64, ::core::mem::size_of_val(&(#value))))
+        }
     })
 }
 

@@ -263,3 +263,38 @@ async fn a_default_in_capitals_is_a_variant_or_a_constant() {
     let output = call(&registry![quote].unwrap(), "{}").await;
     assert_eq!(output.text(), "USD [EUR] Some(20) 255");
 }
+
+const COOLEST: f32 = 0.1;
+const WARMEST: f32 = 0.7;
+
+/// Sets the temperature.
+#[tool(read_only)]
+async fn warm(#[strict(min = COOLEST, max = WARMEST, default = WARMEST)] to: f32) -> f32 {
+    to
+}
+
+#[tokio::test]
+async fn an_f32_constant_is_the_number_that_was_written() {
+    let registry = registry![warm].unwrap();
+    assert_eq!(call(&registry, r#"{"to":0.1}"#).await.text(), "0.1");
+    assert_eq!(call(&registry, r#"{"to":0.7}"#).await.text(), "0.7");
+    assert_eq!(
+        schema(&registry)["properties"]["to"]["description"],
+        "Default: 0.7."
+    );
+}
+
+#[test]
+fn omitted_keys_have_a_size_limit() {
+    #[derive(Debug, Deserialize, StrictSchema)]
+    #[allow(dead_code)]
+    struct Row {
+        a_note_that_is_seldom_given: Option<String>,
+        another_that_is_given_less: Option<String>,
+    }
+
+    let rows = |count| format!(r#"{{"value":[{}{{}}]}}"#, "{},".repeat(count));
+    assert!(read_object::<Vec<Row>>(&rows(1000)).is_ok());
+    let refused = read_object::<Vec<Row>>(&rows(MAX_ARGUMENT_BYTES / 50)).map(drop);
+    assert_has(refused.unwrap_err(), "over the limit");
+}

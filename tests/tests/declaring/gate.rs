@@ -66,6 +66,18 @@ fn stored() -> Proposal {
 }
 
 #[tokio::test]
+async fn debug_output_shows_no_arguments() {
+    let registry = registry![drop_bin].unwrap();
+    let refused = call(&registry, r#"{"bin": "private"}"#).await;
+    let proposed = call(&registry, r#"{"bin": 3, "reason": "private"}"#).await;
+    let approval = proposed.proposal().cloned().unwrap().approve();
+    let shown = format!("{refused:?} {proposed:?} {approval:?}");
+    assert!(!shown.contains("private"), "{shown}");
+    assert_has(&shown, "invalid_arguments");
+    assert_has(&shown, "drop_bin");
+}
+
+#[tokio::test]
 async fn calling_checking_and_proposing_run_nothing() {
     let (registry, ctx) = setup();
     let tool = &registry.tools()[0];

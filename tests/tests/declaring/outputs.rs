@@ -293,3 +293,10 @@ async fn a_page_keeps_its_cursor_when_it_is_cut() {
     assert_has(cut.text(), r#"{"total":900,"next_cursor":"p2","items":[1,"#);
     assert_has(cut.text(), "truncated");
 }
+
+#[tokio::test]
+async fn an_optional_image_is_an_image_or_null() {
+    let found = output!(Option<Attachment> = Some(Attachment::image("image/png", b"png")));
+    assert_eq!(found.attachments().len(), 1);
+    assert_eq!(output!(Option<Attachment> = None).text(), "null");
+}

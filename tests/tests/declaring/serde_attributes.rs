@@ -363,3 +363,49 @@ async fn a_field_may_borrow_or_be_read_by_a_module() {
     let output = call(&registry![name_colour].unwrap(), arguments).await;
     assert_eq!(output.text(), "blue 255");
 }
+
+#[test]
+fn a_default_that_json_cannot_write_is_left_to_serde() {
+    #[derive(Debug, PartialEq, Deserialize, StrictSchema)]
+    struct Budget {
+        #[serde(default = "unlimited")]
+        most: f64,
+    }
+
+    fn unlimited() -> f64 {
+        f64::INFINITY
+    }
+
+    let most = unlimited();
+    assert_eq!(read_object(r#"{"most":null}"#), Ok(Budget { most }));
+}
+
+#[test]
+fn items_that_a_type_leaves_unread_are_an_error() {
+    #[derive(Debug, PartialEq, Deserialize, StrictSchema)]
+    struct Route {
+        #[strict(as = Vec<u8>)]
+        stops: (u8, u8),
+    }
+
+    assert_eq!(
+        read_object(r#"{"stops":[1,2]}"#),
+        Ok(Route { stops: (1, 2) })
+    );
+    assert_has(
+        read_object::<Route>(r#"{"stops":[1,2,3]}"#).unwrap_err(),
+        "`stops`: expected 2 items, got 3.",
+    );
+}
+
+#[test]
+fn an_untagged_variant_with_its_own_deserialiser_may_have_limits() {
+    #[derive(Debug, PartialEq, Deserialize, StrictSchema)]
+    #[serde(untagged)]
+    enum Peer {
+        Address(#[strict(as = String, pattern = ":")] std::net::SocketAddr),
+        Name(String),
+    }
+
+    assert_eq!(read(r#""ann""#), Ok(Peer::Name("ann".into())));
+}

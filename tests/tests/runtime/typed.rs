@@ -2,9 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::json;
-use toolkit_core::StrictSchema;
+use toolkit_core::{StrictSchema, registry, tool};
 use toolkit_runtime::{ErrorKind, Input};
-use toolkit_test::Step;
+use toolkit_test::{ScriptedServer, Step};
 
 use crate::depot::*;
 
@@ -123,4 +123,38 @@ async fn extraction_takes_one_request_and_runs_nothing() {
             kind
         );
     }
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize, StrictSchema)]
+enum Urgency {
+    #[default]
+    Low,
+    High,
+}
+
+#[derive(Deserialize, StrictSchema)]
+struct Ticket {
+    #[serde(default)]
+    urgency: Urgency,
+}
+
+/// Files a ticket.
+#[tool(read_only)]
+async fn file_ticket(_ticket: Ticket) {}
+
+#[tokio::test]
+async fn extraction_applies_a_default_that_only_serde_knows() {
+    #[derive(Deserialize)]
+    struct Filing {
+        ticket: Ticket,
+    }
+
+    let call = Step::call("file_ticket", json!({"ticket": {"urgency": null}}));
+    let server = ScriptedServer::start([call]).await;
+    let agent = builder_of(&server, registry![file_ticket].unwrap()).build();
+    let filing = agent
+        .unwrap()
+        .extract::<Filing>("file_ticket", "File it.")
+        .await;
+    assert_eq!(filing.unwrap().value().ticket.urgency, Urgency::Low);
 }

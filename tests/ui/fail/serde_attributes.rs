@@ -118,4 +118,21 @@ enum ReadsAListAsAStruct {
     Widths(Vec<u8>),
 }
 
+#[derive(Deserialize, StrictSchema)]
+struct Email(#[strict(format = "email")] String);
+
+#[derive(Deserialize, StrictSchema)]
+#[serde(untagged)]
+enum DiffersOnlyInLimits {
+    Email(Email),
+    Phone(String),
+}
+
+#[derive(Deserialize, StrictSchema)]
+#[serde(untagged, deny_unknown_fields)]
+enum ShadowsThoughClosed {
+    Between { from: Option<u8>, to: u8 },
+    Until { to: u8 },
+}
+
 fn main() {}

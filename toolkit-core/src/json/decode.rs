@@ -61,7 +61,7 @@ impl<'de> Deserializer<'de> for &'de Json<'de> {
             },
             Json::Number(Number::Float(value)) => visitor.visit_f64(*value),
             Json::String(text) => visitor.visit_borrowed_str(text),
-            Json::Array(items) => visitor.visit_seq(Items(items.iter().enumerate())),
+            Json::Array(items) => Items::visit(items, visitor),
             Json::Object(entries) => visitor.visit_map(Entries(entries)),
         }
     }
@@ -100,6 +100,21 @@ impl<'de> Deserializer<'de> for &'de Json<'de> {
 }
 
 struct Items<'de>(iter::Enumerate<slice::Iter<'de, Json<'de>>>);
+
+impl<'de> Items<'de> {
+    /// A tuple stops reading once it is full, which would drop the rest.
+    fn visit<V: Visitor<'de>>(all: &'de [Json<'de>], visitor: V) -> Result<V::Value, DecodeError> {
+        let mut items = Self(all.iter().enumerate());
+        let value = visitor.visit_seq(&mut items)?;
+        match items.0.next() {
+            None => Ok(value),
+            Some((read, _)) => Err(de::Error::custom(format_args!(
+                "expected {read} items, got {}",
+                all.len()
+            ))),
+        }
+    }
+}
 
 impl<'de> SeqAccess<'de> for Items<'de> {
     type Error = DecodeError;

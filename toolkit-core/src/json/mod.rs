@@ -80,7 +80,10 @@ impl Serialize for Json<'_> {
             Json::Number(number) => number.serialize(serializer),
             Json::String(text) => text.serialize(serializer),
             Json::Array(items) => items.serialize(serializer),
-            Json::Object(entries) => serializer.collect_map(entries.iter().map(|(k, v)| (k, v))),
+            Json::Object(entries) => {
+                let present = entries.iter().filter(|(_, it)| !matches!(it, Json::Absent));
+                serializer.collect_map(present.map(|(key, value)| (key, value)))
+            }
         }
     }
 }

@@ -22,13 +22,29 @@ impl Number {
     /// From here on, an `f64` no longer tells neighbouring integers apart.
     pub(crate) const INEXACT: f64 = 9_007_199_254_740_992.0;
 
-    /// A constant of any numeric type, given as its two casts.
-    pub const fn of(integer: i128, float: f64) -> Self {
+    /// A constant of any numeric type, given as its two casts and its size.
+    pub const fn of(integer: i128, float: f64, size: usize) -> Self {
         if integer as f64 == float {
             Self::integer(integer)
+        } else if size == size_of::<f32>() {
+            Self::of_f32(float as f32)
         } else {
             Self::Float(float)
         }
+    }
+
+    /// The decimal that was written for `value`. A cast would make 0.699999988 of 0.7.
+    pub(crate) const fn of_f32(value: f32) -> Self {
+        let (exact, mut scale) = (value as f64, 1.0);
+        // Up to here, an `f64` holds a power of ten exactly.
+        while scale <= 1e22 {
+            let rounded = (exact * scale).round() / scale;
+            if rounded as f32 == value {
+                return Self::Float(rounded);
+            }
+            scale *= 10.0;
+        }
+        Self::Float(exact)
     }
 
     pub(crate) const fn integer(value: i128) -> Self {

@@ -9,7 +9,8 @@ use crate::ToolError;
 const MAX_IMAGE: usize = 20_971_520;
 const MAX_FILE: usize = 73_400_320;
 
-/// An image or a file for the model to look at. Return one, a `Vec` of them, or a [`Content`].
+/// An image or a file for the model to look at. Return one, an `Option` or a `Vec` of them, or a
+/// [`Content`]. It is not `Serialize`, because inside JSON the model would get only base64.
 ///
 /// ```
 /// use toolkit_core::{Attachment, Content, tool};
@@ -22,7 +23,7 @@ const MAX_FILE: usize = 73_400_320;
 ///     Content::new("Revenue by day, in euros.").attach(Attachment::image("image/png", png))
 /// }
 /// ```
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Attachment {
     image: bool,
     source: Source,
@@ -160,6 +161,40 @@ impl fmt::Debug for Attachment {
             .field("image", &self.image)
             .field("filename", &self.filename)
             .finish_non_exhaustive()
+    }
+}
+
+/// Attachments in a [`WholeOutput`](super::WholeOutput).
+pub(super) mod whole {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::{Attachment, Source};
+
+    #[derive(Serialize, Deserialize)]
+    #[serde(remote = "Attachment")]
+    struct Fields {
+        image: bool,
+        source: Source,
+        filename: Option<String>,
+    }
+
+    pub(crate) fn serialize<S: Serializer>(all: &[Attachment], to: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Item<'a>(#[serde(with = "Fields")] &'a Attachment);
+
+        to.collect_seq(all.iter().map(Item))
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(
+        from: D,
+    ) -> Result<Vec<Attachment>, D::Error> {
+        #[derive(Deserialize)]
+        struct Item(#[serde(with = "Fields")] Attachment);
+
+        Ok(Vec::deserialize(from)?
+            .into_iter()
+            .map(|Item(it)| it)
+            .collect())
     }
 }
 

@@ -40,7 +40,7 @@ use crate::{DEFAULT_MAX_OUTPUT, Proposal, ToolError, json};
 /// assert_eq!(output.text(), r#"{"error":"undefined","message":"Pick another `b`.","retryable":false}"#);
 /// # Ok(()) }
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Output {
     text: Text,
     detail: Detail,
@@ -58,7 +58,7 @@ pub struct WholeOutput {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Detail {
-    Result(Vec<Attachment>),
+    Result(#[serde(with = "attachment::whole")] Vec<Attachment>),
     Failure(ToolError),
     NeedsConfirmation(Box<Proposal>),
 }
@@ -186,6 +186,15 @@ impl Output {
 impl From<ToolError> for Output {
     fn from(error: ToolError) -> Self {
         Self::failure(error, DEFAULT_MAX_OUTPUT)
+    }
+}
+
+impl fmt::Debug for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Output")
+            .field("error", &self.error().map(ToolError::code))
+            .field("proposal", &self.proposal())
+            .finish_non_exhaustive()
     }
 }
 

@@ -44,7 +44,11 @@ impl Plan {
     ) -> Result<Json<'a>, ToolError> {
         let mut checker = Checker::new(self, Problems::default(), size);
         checker.value(&self.root.ty, &mut value, &Path::Root);
-        if checker.problems.is_empty() {
+        if checker.room == 0 {
+            Err(subject.error(format_args!(
+                "The omitted keys, once filled in, are over the limit of {MAX_ARGUMENT_BYTES} bytes."
+            )))
+        } else if checker.problems.is_empty() {
             Ok(value)
         } else {
             Err(checker.problems.into_error(subject))
@@ -121,6 +125,8 @@ struct Checker<'p> {
     references: usize,
     /// The weight that may still be copied for trials.
     fuel: usize,
+    /// The bytes that filling in omitted keys may still add. A list of `{}` could take gigabytes.
+    room: usize,
 }
 
 impl<'p> Checker<'p> {
@@ -130,6 +136,7 @@ impl<'p> Checker<'p> {
             problems,
             references: 0,
             fuel: TRIALS * (size + 4096),
+            room: MAX_ARGUMENT_BYTES,
         }
     }
 
@@ -191,6 +198,9 @@ impl<'p> Checker<'p> {
     }
 
     fn object(&mut self, properties: &[Property], entries: &mut Vec<Entry<'_>>, path: &Path<'_>) {
+        if self.room == 0 {
+            return;
+        }
         let mut omitted = Vec::new();
         for (index, property) in properties.iter().enumerate() {
             let path = Path::Key(path, property.name);
@@ -200,6 +210,9 @@ impl<'p> Checker<'p> {
             let offset = given.unwrap_or_else(|| {
                 entries.push((property.name.into(), Json::Null));
                 omitted.push(property.name);
+                self.room = self
+                    .room
+                    .saturating_sub(property.name.len() + r#""":null,"#.len());
                 entries.len() - 1 - index
             });
             if offset > 0 {
@@ -239,8 +252,15 @@ impl<'p> Checker<'p> {
     fn serde_default(&mut self, ty: &Type, default: fn() -> Option<String>) -> Json<'static> {
         let text = default().unwrap_or_default();
         let mut value = json::parse(&text).map_or(Json::Absent, Json::into_owned);
-        // `Serialize` may name an object's keys in its own way.
-        if !matches!(value, Json::Object(_)) && self.passes(ty, &mut value) {
+        let is_faithful = match (&value, ty) {
+            // `Serialize` may name an object's keys in its own way, and writes infinity as null.
+            (Json::Object(_), _) => false,
+            (Json::Null, Type::Nullable(inner)) => {
+                !matches!(**inner, Type::Number { integer: false, .. })
+            }
+            _ => true,
+        };
+        if is_faithful && self.passes(ty, &mut value) {
             value
         } else {
             Json::Absent

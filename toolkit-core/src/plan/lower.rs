@@ -77,7 +77,7 @@ impl Lowering {
                 index
             }
         };
-        if outer.limit_lists() || outer.limit_numbers() || outer.limit_strings() {
+        if outer.limit_anything() {
             let ident = about.ident;
             return Err(format!(
                 "`{ident}` is recursive, so its limits belong on its own definition"

@@ -46,6 +46,8 @@ pub struct Shape {
     pub(crate) kind: Kind,
     pub(crate) rules: &'static Rules,
     pub(crate) about: Option<&'static About>,
+    /// The type's own `Deserialize` may refuse what this shape allows.
+    has_own_check: bool,
     /// Summed as the shape is built, so that checking a tool never walks its types again.
     pub(crate) size: Size,
 }
@@ -146,6 +148,7 @@ impl Shape {
             kind,
             rules,
             about: None,
+            has_own_check: false,
             size,
         }
     }
@@ -164,6 +167,14 @@ impl Shape {
 
     pub const fn lazy(shape: fn() -> &'static Shape) -> Self {
         Self::scalar(Kind::Lazy(shape), &Rules::NONE)
+    }
+
+    /// For `#[strict(as = ..)]` and `#[serde(try_from = ..)]`.
+    pub const fn standing_in(shape: &'static Shape) -> Self {
+        Self {
+            has_own_check: true,
+            ..*shape
+        }
     }
 
     pub const fn refined(inner: &'static Shape, rules: &'static Rules) -> Self {

@@ -89,7 +89,8 @@ constants! {
     &'static str => |value| Literal::String(value);
     u8, u16, u32, u64, u128, usize => |value| Literal::Number(Number::Unsigned(value as u128));
     i8, i16, i32, i64, i128, isize => |value| Literal::Number(Number::integer(value as i128));
-    f32, f64 => |value| Literal::Number(Number::Float(value as f64));
+    f32 => |value| Literal::Number(Number::of_f32(value));
+    f64 => |value| Literal::Number(Number::Float(value));
 }
 
 impl Bound {
@@ -181,6 +182,10 @@ impl Rules {
 
     pub(crate) const fn limit_lists(&self) -> bool {
         self.min_items > 0 || self.max_items < usize::MAX
+    }
+
+    pub(crate) const fn limit_anything(&self) -> bool {
+        self.limit_numbers() || self.limit_strings() || self.limit_lists()
     }
 
     pub(crate) const fn allow_number(&self, number: Number) -> bool {

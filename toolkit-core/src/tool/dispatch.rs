@@ -13,7 +13,8 @@ use crate::{Approval, Context, Effect, Invocation, Output, Proposal, ToolError, 
 
 impl Tool {
     /// Checks and decodes `arguments` without running anything. Returns them as canonical JSON,
-    /// with every key present and defaults filled in; for a text tool, the text itself.
+    /// with defaults filled in; for a text tool, the text itself. Only a key whose serde default
+    /// cannot be written as JSON is left out.
     ///
     /// # Errors
     ///

@@ -122,7 +122,7 @@ impl Deriver<'_> {
             .as_ref()
             .or(attrs.type_from())
             .or(attrs.type_try_from());
-        let shape = match (source, data) {
+        let mut shape = match (source, data) {
             (Some(source), _) => self
                 .member(source, Vec::new(), &Strict::default())
                 .shape(self.errors),
@@ -136,6 +136,9 @@ impl Deriver<'_> {
                 payload.unwrap_or_else(|| member::shape_of(&parse_quote!(())))
             }
         };
+        if strict.stand_in.is_some() || attrs.type_try_from().is_some() {
+            shape = member::standing_in(&shape);
+        }
         let shape = strict.refine(shape, self.errors);
         let id = optional((!is_closed_set).then(|| quote!(::core::any::type_name::<Self>)));
         let (docs, not_auth) = (

@@ -1,7 +1,7 @@
 //! Whether the API and serde can both tell the variants of an untagged enum apart.
 
 use super::{find, inlined, peel, same};
-use crate::shape::{Fallback, Field, Kind, Rules, Shape, each};
+use crate::shape::{Fallback, Field, Kind, Rules, Shape, Tagging, each};
 
 /// Checks two untagged variants, of which serde tries `earlier` first.
 #[track_caller]
@@ -16,7 +16,11 @@ pub(super) const fn told_apart(earlier: &Shape, later: &Shape) {
     }
     assert!(
         !shadows(earlier, later),
-        "serde would read a later untagged variant as an earlier one and drop its fields; add `#[serde(deny_unknown_fields)]` or a `tag`"
+        "serde would read a later untagged variant as an earlier one that takes its fields; add a `tag`, or put the later one first"
+    );
+    assert!(
+        !(has_unseen_limits(earlier, false) && overlap(earlier, later)),
+        "serde does not see `#[strict(..)]` limits, so it would read a later untagged variant as an earlier one whose limits it breaks; remove `untagged`, or check the earlier one with `#[serde(try_from = ..)]`"
     );
     assert!(
         !takes_for_a_struct(earlier, later),
@@ -37,9 +41,55 @@ const fn shadows(earlier: &Shape, later: &Shape) -> bool {
                 denies_unknown,
             },
             Kind::Object { fields: given, .. },
-        ) => !denies_unknown && reads(fields, given),
+        ) => (!denies_unknown || knows(fields, given)) && reads(fields, given),
         _ => false,
     }
+}
+
+/// Whether `shape` has limits that only the argument check enforces.
+const fn has_unseen_limits(shape: &Shape, is_limited: bool) -> bool {
+    let rules = shape.rules;
+    match shape.kind {
+        _ if shape.has_own_check => false,
+        Kind::Alias(inner) => has_unseen_limits(inner, is_limited || rules.limit_anything()),
+        Kind::Nullable(inner) | Kind::List(inner) => has_unseen_limits(inner, is_limited),
+        _ => is_limited,
+    }
+}
+
+/// Whether both take numbers, or both strings, at the same depth of lists.
+const fn overlap(earlier: &Shape, later: &Shape) -> bool {
+    let (earlier, later) = (peel(earlier, Rules::NONE).0, peel(later, Rules::NONE).0);
+    match (earlier.kind, later.kind) {
+        (Kind::List(earlier), Kind::List(later)) => overlap(earlier, later),
+        (Kind::Integer { .. } | Kind::Float, Kind::Integer { .. } | Kind::Float)
+        | (Kind::String, Kind::String) => true,
+        (_, Kind::Enum(variants)) => {
+            each!(variant in variants => {
+                match (variant.tagging, variant.payload) {
+                    (Tagging::External, None) if matches!(earlier.kind, Kind::String) => return true,
+                    (Tagging::Untagged, Some(later)) if overlap(earlier, later) => return true,
+                    _ => {}
+                }
+            });
+            false
+        }
+        _ => false,
+    }
+}
+
+/// Whether each key of `given` is one of `fields`.
+const fn knows(fields: &[Field], given: &[Field]) -> bool {
+    each!(field in given => {
+        let is_known = match inlined(field) {
+            Some(given) => knows(fields, given),
+            None => find(fields, field.name).is_some(),
+        };
+        if !is_known {
+            return false;
+        }
+    });
+    true
 }
 
 /// A struct, unlike a struct variant, is also read from a list of its fields' values.
