@@ -330,3 +330,30 @@ async fn every_attribute_can_be_conditional() {
     assert_eq!(registry.call("reveal", "{}", &ctx).await.text(), "1");
     Optional::absent(&ctx).await;
 }
+
+/// Sorts the scores and adds a bonus.
+///
+/// # Arguments
+///
+/// * `extra` - Points on top.
+#[tool(read_only)]
+async fn rank(
+    scores: Option<&mut [u8]>,
+    #[strict(rename = "bonus")] extra: Option<&mut u8>,
+) -> String {
+    let scores = scores.unwrap_or_default();
+    scores.sort_unstable();
+    format!("{scores:?} {:?}", extra.map(std::mem::take))
+}
+
+#[tokio::test]
+async fn an_optional_parameter_may_be_borrowed_mutably() {
+    let output = call(&registry![rank].unwrap(), r#"{"scores":[2,1],"bonus":3}"#).await;
+    assert_eq!(output.text(), "[1, 2] Some(3)");
+}
+
+#[test]
+fn a_renamed_parameter_keeps_its_item_in_the_arguments_list() {
+    let bonus = schema(&registry![rank].unwrap())["properties"]["bonus"].take();
+    assert_eq!(bonus["description"], "Points on top.");
+}

@@ -300,3 +300,21 @@ async fn an_optional_image_is_an_image_or_null() {
     assert_eq!(found.attachments().len(), 1);
     assert_eq!(output!(Option<Attachment> = None).text(), "null");
 }
+
+#[tokio::test]
+async fn a_whole_output_keeps_its_attachments() {
+    #[derive(Serialize, Deserialize)]
+    struct Carried(#[serde(with = "toolkit_core::WholeOutput")] Output);
+
+    let sent = Carried(output!(
+        Attachment = Attachment::file("a.pdf", "application/pdf", b"pdf")
+    ));
+    let stored = json!(sent);
+    let source = json!({"data_url": "data:application/pdf;base64,cGRm"});
+    assert_eq!(
+        stored["detail"]["result"],
+        json!([{"image": false, "source": source, "filename": "a.pdf"}])
+    );
+    let received: Carried = serde_json::from_value(stored).unwrap();
+    assert_eq!(received.0.attachments(), sent.0.attachments());
+}

@@ -42,4 +42,10 @@ async fn projects(#[inject(|size: &u8| *size)] _name: &str) {}
 #[tool(read_only)]
 async fn lends(#[inject(|names: &(String, String)| &names.0)] _name: String) {}
 
+/// Would send an image as base64 text.
+#[tool(read_only)]
+async fn charts() -> (u8, toolkit_core::Attachment) {
+    (1, toolkit_core::Attachment::image_id("file-1"))
+}
+
 fn main() {}

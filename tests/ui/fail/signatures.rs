@@ -66,4 +66,10 @@ impl<T> Shelf<T> {
 #[tool(read_only)]
 struct NotAFunction;
 
+/// Never returns.
+#[tool(read_only)]
+async fn serves() -> ! {
+    std::future::pending().await
+}
+
 fn main() {}

@@ -164,7 +164,8 @@ impl Lowering {
         self.waive(field.not_auth);
         let mut description = describe(field.docs);
         if description.is_empty() {
-            description.push_str(docs.argument(field.name).unwrap_or_default());
+            let mut names = field.renamed_from.into_iter().chain([field.name]);
+            description.extend(names.find_map(|name| docs.argument(name)));
         }
         let mut node = self
             .node(field.shape, &Rules::NONE)?

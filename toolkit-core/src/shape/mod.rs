@@ -93,6 +93,8 @@ pub struct About {
 #[derive(Clone, Copy, Debug)]
 pub struct Field {
     pub(crate) name: &'static str,
+    /// The name of a renamed parameter in Rust, and so in an `# Arguments` list.
+    pub(crate) renamed_from: Option<&'static str>,
     pub(crate) docs: &'static str,
     pub(crate) shape: &'static Shape,
     pub(crate) fallback: Option<Fallback>,
@@ -254,6 +256,7 @@ impl Field {
     pub const fn new(name: &'static str, docs: &'static str, shape: &'static Shape) -> Self {
         Self {
             name,
+            renamed_from: None,
             docs,
             shape,
             fallback: None,
@@ -268,6 +271,13 @@ impl Field {
             flattened: true,
             ..Self::new("", "", shape)
         }
+    }
+
+    /// `#[strict(rename = ..)]`.
+    #[must_use]
+    pub const fn renamed_from(mut self, ident: &'static str) -> Self {
+        self.renamed_from = Some(ident);
+        self
     }
 
     /// `#[strict(default = ..)]`.

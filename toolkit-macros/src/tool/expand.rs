@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{GenericParam, ItemImpl, Safety, Signature};
+use syn::{GenericParam, ItemImpl, ReturnType, Safety, Signature, Type};
 
 use super::options::{Options, check_name};
 use super::parameter::{self, Access, Origin, Parameter};
@@ -13,7 +13,7 @@ use super::{Function, run, summary};
 use crate::docs::Docs;
 use crate::errors::Errors;
 use crate::member::Member;
-use crate::spelling::{call_at, scoped};
+use crate::spelling::{bare_type, call_at, scoped};
 use crate::strict::Place;
 
 pub(super) fn declaration(
@@ -42,14 +42,14 @@ pub(super) fn declaration(
     let name = names(&options, ident, errors);
 
     let self_type = block.map(|block| &*block.self_ty);
-    let is_concrete = check_signature(sig, block, errors);
+    let is_callable = check_signature(sig, block, errors);
     let parameters: Vec<_> = sig
         .inputs
         .iter()
         .filter_map(|input| Parameter::parse(input, self_type, errors))
         .collect();
     let (shape, checks) = shape(&parameters, &options, ident, errors);
-    if !is_concrete || parameters.len() < sig.inputs.len() {
+    if !is_callable || parameters.len() < sig.inputs.len() {
         return None;
     }
 
@@ -115,7 +115,7 @@ fn names(options: &Options, ident: &Ident, errors: &mut Errors) -> String {
     name
 }
 
-/// Returns whether the function can be named without generic arguments.
+/// Returns whether code that calls the function would compile.
 fn check_signature(sig: &Signature, block: Option<&ItemImpl>, errors: &mut Errors) -> bool {
     if sig.asyncness.is_none() {
         errors.at(
@@ -128,6 +128,12 @@ fn check_signature(sig: &Signature, block: Option<&ItemImpl>, errors: &mut Error
             keyword,
             "a model cannot uphold the contract of an `unsafe` function; wrap it in a safe one",
         );
+        return false;
+    }
+    if let ReturnType::Type(_, returned) = &sig.output
+        && matches!(bare_type(returned), Type::Never(_))
+    {
+        errors.at(returned, "the model waits for a tool's result, so it must return; for endless work, spawn a task and return its id");
         return false;
     }
     let of_block = block.into_iter().flat_map(|block| &block.generics.params);
@@ -193,7 +199,8 @@ fn shape(
                 .iter()
                 .map(|check| quote!(#cfg const _: () = #check;)),
         );
-        fields.push(quote!(#cfg #field));
+        let renamed = strict.rename.iter().map(|_| &parameter.name);
+        fields.push(quote!(#cfg #field #(.renamed_from(#renamed))*));
     }
     if options.takes_text && fields.len() != 1 {
         errors.at(

@@ -40,12 +40,11 @@ pub(super) enum Origin {
 #[derive(Clone, Copy)]
 pub(super) enum Passing {
     Value,
-    Reference,
-    MutableReference,
-    Slice,
-    MutableSlice,
-    OptionalReference,
-    OptionalSlice,
+    Reference {
+        is_optional: bool,
+        is_mutable: bool,
+        is_slice: bool,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -296,21 +295,14 @@ fn decoded(ty: &Type) -> syn::Result<(Passing, Type)> {
         ),
         _ => (false, target.clone()),
     };
-    Ok(match optional {
-        None if is_slice && reference.mutability.is_some() => (Passing::MutableSlice, owner),
-        None if is_slice => (Passing::Slice, owner),
-        None if reference.mutability.is_some() => (Passing::MutableReference, owner),
-        None => (Passing::Reference, owner),
-        Some(_) => {
-            let passing = if is_slice {
-                Passing::OptionalSlice
-            } else {
-                Passing::OptionalReference
-            };
-            (
-                passing,
-                parse_quote_spanned!(target.span()=> ::core::option::Option<#owner>),
-            )
-        }
-    })
+    let passing = Passing::Reference {
+        is_optional: optional.is_some(),
+        is_mutable: reference.mutability.is_some(),
+        is_slice,
+    };
+    let decoded = match optional {
+        Some(_) => parse_quote_spanned!(target.span()=> ::core::option::Option<#owner>),
+        None => owner,
+    };
+    Ok((passing, decoded))
 }

@@ -111,14 +111,22 @@ impl Steps {
                     }
                 };
                 self.decode.extend(quote!(#cfg let #local = #value;));
-                match passing {
-                    Passing::Value => quote_spanned!(span=> #local.take()),
-                    Passing::Reference => quote!(&#local.take()),
-                    Passing::MutableReference => quote!(&mut #local.take()),
-                    Passing::Slice => quote!(&*#local.take()),
-                    Passing::MutableSlice => quote!(&mut *#local.take()),
-                    Passing::OptionalReference => quote!(#local.take().as_ref()),
-                    Passing::OptionalSlice => quote!(#local.take().as_deref()),
+                let Passing::Reference {
+                    is_optional,
+                    is_mutable,
+                    is_slice,
+                } = *passing
+                else {
+                    return quote_spanned!(span=> #local.take());
+                };
+                let (mutable, deref) =
+                    (is_mutable.then(|| quote!(mut)), is_slice.then(|| quote!(*)));
+                match (is_optional, is_mutable, is_slice) {
+                    (false, ..) => quote!(&#mutable #deref #local.take()),
+                    (true, false, false) => quote!(#local.take().as_ref()),
+                    (true, false, true) => quote!(#local.take().as_deref()),
+                    (true, true, false) => quote!(#local.take().as_mut()),
+                    (true, true, true) => quote!(#local.take().as_deref_mut()),
                 }
             }
             Origin::Injected { access, projection } => {
