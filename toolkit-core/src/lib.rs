@@ -138,6 +138,7 @@ struct Readme;
 #[doc(hidden)]
 pub mod __private {
     pub use std::boxed::Box;
+    pub use std::convert::identity;
     pub use std::option::Option::{None, Some};
     pub use std::panic::Location;
     pub use std::time::Duration;

@@ -73,6 +73,8 @@ impl Preview {
         }
         let function = detach(&self.function, self_type);
         let arguments = taken.iter().map(|index| &arguments[*index]);
+        // Of a bare path that does not fit, the compiler would suggest making a closure.
+        let function = call_at(&self.function, quote!(__toolkit::identity), &function);
         let arguments = quote!((#(#arguments)*), #function);
         let returned = call_at(&self.function, quote!(__toolkit::preview), &arguments);
         let described = Ident::new("described", self.function.span());
