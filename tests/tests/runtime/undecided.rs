@@ -1,8 +1,8 @@
 //! Pauses that end without a decision: ignored, abandoned, replaced, expired or never stored.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use toolkit_runtime::store::MemoryStore;
+use toolkit_runtime::store::{MemoryStore, Store as _};
 use toolkit_runtime::{ErrorKind, Input};
 use toolkit_test::Step;
 
@@ -149,4 +149,26 @@ async fn a_failed_run_that_no_one_can_resume_takes_no_room_from_a_pause() {
     let (_server, agent, depot) = stage_with(script, |it| it.store(store)).await;
     agent.run("A.", &depot.ctx()).await.unwrap_err();
     paused(agent.run("B.", &depot.ctx()).await);
+}
+
+#[tokio::test]
+async fn a_pause_is_kept_for_a_week_or_as_long_as_asked() {
+    let days = |count: u64| Duration::from_hours(24 * count);
+    for asked in [None, Some(days(3650))] {
+        let store = MemoryStore::new();
+        let (_server, agent, depot) = stage_with([turn([("drop", 1)])], |it| match asked {
+            Some(time) => it.store(store.clone()).keep_pauses_for(time),
+            None => it.store(store.clone()),
+        })
+        .await;
+        let before = SystemTime::now();
+        let pause = paused(agent.run("Go.", &depot.ctx()).await);
+        let record = store
+            .load(pause.conversation().id())
+            .await
+            .unwrap()
+            .unwrap();
+        let saved_at = record.expires_at - asked.unwrap_or(days(7));
+        assert!((before..=SystemTime::now()).contains(&saved_at));
+    }
 }
