@@ -164,11 +164,24 @@ impl ToolError {
             .inspect(|cause| tracing::error!(tool, ?cause, "a tool failed"))
             .is_some()
     }
+
+    /// The error as one part of a result. The item may have been a payment that went through.
+    pub(crate) fn of_item(mut self) -> Self {
+        if !self.log_cause(None) {
+            return self;
+        }
+        let message = "This item failed for a reason of its own, and may have taken effect. Check before trying it again.";
+        Self::new(self.0.code, message)
+    }
 }
 
 impl Serialize for ToolError {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.0.serialize(serializer)
+        // A call's own error has been logged by now, so one with a cause is inside a result.
+        match self.0.cause {
+            Some(_) => self.clone().of_item().0.serialize(serializer),
+            None => self.0.serialize(serializer),
+        }
     }
 }
 

@@ -107,6 +107,9 @@ async fn a_nested_err_never_shows_its_text() {
     );
     let explicit = output!([Result<u8, ToolError>; 1] = [Err(StockError::SoldOut.into())]);
     assert_eq!(json(&explicit)[0]["Err"]["error"], "sold_out");
+    let internal = output!([Result<u8, ToolError>; 1] = [Err(ToolError::internal(SECRET))]);
+    assert_eq!(json(&internal)[0]["Err"]["retryable"], false);
+    assert!(!internal.text().contains(SECRET));
 }
 
 #[derive(StrictSchema)]

@@ -306,6 +306,14 @@ async fn a_missing_value_or_owner_fails_before_the_first_request() {
 }
 
 #[tokio::test]
+async fn an_answer_that_is_cut_short_keeps_its_start() {
+    let cut = Step::answer("Bin 3 holds").incomplete("max_output_tokens");
+    let (_server, agent, depot) = stage([cut]).await;
+    let stop = stopped(agent.run("Go.", &depot.ctx()).await);
+    assert_eq!(stop.partial_text(), "Bin 3 holds");
+}
+
+#[tokio::test]
 async fn incomplete_failed_and_refused_responses_are_told_apart() {
     let cut =
         Step::items([call_item("c", "drop_bin", r#"{"bin":"#)]).incomplete("max_output_tokens");

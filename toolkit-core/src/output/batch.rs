@@ -50,14 +50,10 @@ impl<T> Batch<T> {
         let id = id.into();
         match result.map_err(Into::into) {
             Ok(result) => self.results.push(Success { id, result }),
-            Err(mut error) => {
-                // The item may have been a payment that went through.
-                if error.log_cause(None) {
-                    error.replace_message("This item failed for a reason of its own, and may have taken effect. Check before trying it again.".to_owned());
-                    error = error.retryable(false);
-                }
-                self.failures.push(Failure { id, error });
-            }
+            Err(error) => self.failures.push(Failure {
+                id,
+                error: error.of_item(),
+            }),
         }
     }
 

@@ -37,11 +37,9 @@ fn is_shown<E: ?Sized>() -> bool {
 
 #[cold]
 fn hidden(error_type: &str) -> ToolError {
-    let mut error = ToolError::hiding(format!(
+    ToolError::hiding(format!(
         "a result holds an `Err` of `{error_type}`; a `Batch` would report it"
-    ));
-    error.log_cause(None);
-    error.retryable(false)
+    ))
 }
 
 impl<T: Serialize + ?Sized> Serialize for Guard<&T> {
