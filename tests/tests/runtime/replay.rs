@@ -318,15 +318,16 @@ async fn reasoning_goes_when_its_follower_loses_its_id() {
 #[tokio::test]
 async fn nothing_keeps_an_id_that_points_to_dropped_reasoning() {
     let bare = |id| json!({"type": "reasoning", "id": id, "summary": []});
+    let search = json!({"type": "tool_search_call", "execution": "server", "arguments": {}});
     let (input, ..) = replay([
         bare("rs_a"),
         json!({"type": "web_search_call", "id": "ws_a", "status": "completed"}),
         bare("rs_b"),
-        json!({"type": "hologram", "id": "h_a"}),
+        with(search.clone(), "id", "ts_a"),
         count("a"),
     ])
     .await;
-    assert_eq!(input, [json!({"type": "hologram"}), count("a")]);
+    assert_eq!(input, [search, count("a")]);
 }
 
 #[tokio::test]
