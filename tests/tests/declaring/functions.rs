@@ -21,6 +21,7 @@ type Label<'a> = Option<&'a str>;
 /// Borrows in every way.
 #[tool(read_only)]
 #[allow(clippy::too_many_arguments, clippy::needless_lifetimes)]
+#[allow(clippy::unused_async, reason = "the macro must not repeat this")]
 async fn borrows<'a>(
     text: &'a str,
     rows: &[Row<'a>],

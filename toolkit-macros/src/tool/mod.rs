@@ -123,8 +123,13 @@ impl Function {
             body,
             ..
         } = self;
-        // A tool has to be async, whether or not it awaits anything.
-        let allow = quote_spanned!(sig.ident.span()=> #[allow(clippy::unused_async)]);
+        // A tool has to be async, whether or not it awaits anything. Saying so twice is a lint too.
+        let is_said = attrs.iter().any(|attr| match &attr.meta {
+            Meta::List(list) => list.tokens.to_string().contains("unused_async"),
+            _ => false,
+        });
+        let allow =
+            (!is_said).then(|| quote_spanned!(sig.ident.span()=> #[allow(clippy::unused_async)]));
         quote!(#allow #(#attrs)* #vis #sig #body)
     }
 
