@@ -7,6 +7,7 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use subtle::ConstantTimeEq as _;
 use toolkit_core::Proposal;
 
 use crate::conversation::Write;
@@ -200,7 +201,12 @@ impl Run {
     /// The step at which the run made this pause.
     pub(crate) fn paused_at(&self, pause_id: &str) -> Option<u32> {
         let mut steps = self.paused_steps.iter().copied();
-        steps.find(|&step| self.pause_id(step) == pause_id)
+        steps.find(|&step| {
+            self.pause_id(step)
+                .as_bytes()
+                .ct_eq(pause_id.as_bytes())
+                .into()
+        })
     }
 
     pub(crate) fn has_ended(&self) -> bool {
