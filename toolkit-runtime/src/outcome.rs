@@ -246,8 +246,7 @@ impl fmt::Display for StopReason {
             Self::Cancelled => "the run was cancelled",
             Self::NoAnswer => "the model sent neither a call nor an answer",
             Self::Incomplete(reason) => {
-                // The server's words, on their way to a terminal or a log.
-                let reason = reason.escape_debug().to_string();
+                let reason = toolkit_core::printable(reason);
                 return write!(f, "the response was cut short by {reason:.64}");
             }
         })
