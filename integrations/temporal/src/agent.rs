@@ -64,10 +64,7 @@ impl DurableAgent {
     ///
     /// If the run failed, its pause was closed or expired, or it is unknown or another owner's.
     pub async fn outcome(&self, conversation_id: &str, owner: &str) -> Result<Outcome, Error> {
-        let execution = self
-            .latest(conversation_id, owner)
-            .await?
-            .ok_or_else(unknown)?;
+        let execution = self.known(conversation_id, owner).await?;
         match execution.phase {
             Phase::Waiting => execution.start.into_outcome(),
             Phase::Running | Phase::Closed => outcome_of(execution.handle).await,
@@ -105,7 +102,7 @@ impl DurableAgent {
                 break execution;
             }
         };
-        let end = settled(execution.handle).await?.ok_or_else(no_result)?;
+        let end = end_of(execution.handle).await?;
         if end.error.is_none() {
             end.run.check_decisions(pause_id, &resume.decisions)?;
         }
@@ -120,7 +117,7 @@ impl DurableAgent {
     pub async fn pending(&self, pause_id: &str, owner: &str) -> Result<Vec<PendingCall>, Error> {
         let Execution { handle, phase, .. } = self.holding(pause_id, owner).await?;
         let checkpoint = if phase == Phase::Closed {
-            settled(handle).await?.ok_or_else(no_result)?
+            end_of(handle).await?
         } else {
             let query = handle.query(AgentRun::checkpoint, (), WorkflowQueryOptions::default());
             query.await.map_err(unavailable)?
@@ -145,9 +142,7 @@ impl DurableAgent {
     ///
     /// As [`outcome`](Self::outcome).
     pub async fn cancel(&self, conversation_id: &str, owner: &str) -> Result<Outcome, Error> {
-        self.latest(conversation_id, owner)
-            .await?
-            .ok_or_else(unknown)?;
+        self.known(conversation_id, owner).await?;
         let workflow = self.workflow(conversation_id);
         match workflow.cancel(WorkflowCancelOptions::default()).await {
             Ok(()) | Err(WorkflowInteractionError::NotFound(_)) => {
@@ -196,20 +191,27 @@ impl DurableAgent {
         Ok(execution)
     }
 
+    async fn known(&self, conversation_id: &str, owner: &str) -> Result<Execution, Error> {
+        self.latest(conversation_id, owner)
+            .await?
+            .ok_or_else(unknown)
+    }
+
     /// The latest execution of the run that made this pause.
     async fn holding(&self, pause_id: &str, owner: &str) -> Result<Execution, Error> {
         let id = Run::conversation_of(pause_id).ok_or_else(unknown)?;
-        let execution = self.latest(id, owner).await?.ok_or_else(unknown)?;
+        let execution = self.known(id, owner).await?;
         execution.start.run.pending(pause_id)?;
         Ok(execution)
     }
 }
 
 async fn outcome_of(execution: Handle) -> Result<Outcome, Error> {
-    settled(execution)
-        .await?
-        .ok_or_else(no_result)?
-        .into_outcome()
+    end_of(execution).await?.into_outcome()
+}
+
+async fn end_of(execution: Handle) -> Result<Checkpoint, Error> {
+    settled(execution).await?.ok_or_else(no_result)
 }
 
 /// Ends a run that no worker is driving. `None` if Temporal has no final state of it.
