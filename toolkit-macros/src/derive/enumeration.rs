@@ -83,8 +83,10 @@ impl Deriver<'_> {
         if attrs.deserialize_with().is_some() {
             self.errors.at(ident, "this variant has its own deserialiser, so its JSON is unknown; move `with` to its field, beside `#[strict(as = ..)]`");
         }
-        let mut names = names(ident, attrs.aliases());
-        names.retain(|_| strict.not_auth.is_none());
+        let mut names = match strict.not_auth {
+            Some(_) => Vec::new(),
+            None => names(ident, attrs.aliases()),
+        };
         let holder = names.iter().find(|(name, _)| is_credential(name)).cloned();
         // The variant's name is a key, or else the only name that its value has.
         names.retain(|(name, _)| match (style, tag) {

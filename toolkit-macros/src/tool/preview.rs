@@ -54,9 +54,10 @@ impl Preview {
     ) -> Option<TokenStream> {
         let before = errors.count();
         let names: Vec<_> = parameters.iter().map(|it| it.name.as_str()).collect();
-        let mut taken: Vec<_> = (0..parameters.len())
-            .filter(|_| self.takes.is_none())
-            .collect();
+        let mut taken = match self.takes {
+            Some(_) => Vec::new(),
+            None => (0..parameters.len()).collect(),
+        };
         for ident in self.takes.iter().flatten() {
             let name = ident.unraw().to_string();
             match names.iter().position(|it| *it == name) {
